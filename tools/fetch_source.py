@@ -1,0 +1,233 @@
+# SPDX-License-Identifier: GPL-2.0
+"""Fetch one upstream source tree from the machine's Debian mirror.
+
+The tree appears under its final name only once it is complete, and a lock serialises builds that
+share a cache. apt does the transfers, so its proxies and credentials apply; its state is private.
+"""
+
+import argparse
+import fcntl
+import hashlib
+import os
+import re
+import shutil
+import subprocess
+import sys
+import tarfile
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+APT_HELPER = "/usr/lib/apt/apt-helper"
+KEYRING = "/usr/share/keyrings/debian-archive-keyring.gpg"
+LINUX_PACKAGE = "linux-source-6.12"
+DEBIAN_SUITE = re.compile(r"(bullseye|bookworm|trixie|forky|sid|(old|un)?stable|testing)(-\w+)?")
+STAMP = ".fetched"
+
+UNUSED_IN_LINUX = re.compile(
+    r"arch/(?!x86/|um/)[^/]+/|Documentation/|sound/"
+    r"|drivers/(accel|gpu|iio|infiniband|media|staging|net/ethernet|net/wireless)/"
+)
+LINUX_BUILD_FILE = re.compile(r"Kconfig|Kbuild|Makefile")
+
+
+class FetchError(Exception):
+    """A failure whose text is fit for the user."""
+
+
+@dataclass(frozen=True)
+class Tarball:
+    package: str
+    name: str
+    sha256: str
+    # The folder to take, below the archive's top folder.
+    subtree: str = ""
+
+
+TARBALLS = {
+    "dpdk": Tarball(
+        "dpdk",
+        "dpdk_22.11.11.orig.tar.xz",
+        "27a3bb1f57e02eb68c7c0a6f8bbf9fb74ec198c5aab74ed602da5b71c492a476",
+    ),
+    "musl": Tarball(
+        "musl",
+        "musl_1.2.5.orig.tar.gz",
+        "a9a118bbe84d8764da0ea0d28b3ab3fae8477fc7e4085d90102b8596fc7c75e4",
+    ),
+    # Debian's only copy of SPDK is the one in Ceph.
+    "spdk": Tarball(
+        "ceph",
+        "ceph_18.2.7+ds.orig.tar.xz",
+        "71c0795fa0d6312ec7b57dee4031559b7e62e086a78e6ae1ad8549e0b351e28f",
+        subtree="src/spdk/",
+    ),
+}
+
+
+def run(*command: str | Path, cwd: Path | None = None) -> str:
+    try:
+        result = subprocess.run(command, cwd=cwd, capture_output=True, text=True, check=False)
+    except FileNotFoundError:
+        raise FetchError(f"{command[0]} is not installed") from None
+    if result.returncode:
+        raise FetchError(f"{command[0]} failed: {(result.stderr or result.stdout).strip()}")
+    return result.stdout
+
+
+def mirrors() -> dict[str, str]:
+    """Map "" and "-security" to the archives that serve Debian's suites of that suffix."""
+    if mirror := os.environ.get("DEBIAN_MIRROR", "").rstrip("/"):
+        return {"": mirror, "-security": mirror + "-security"}
+    found: dict[str, str] = {}
+    targets = run(
+        *("apt-get", "indextargets", "--no-release-info", "--format", "$(RELEASE) $(REPO_URI)"),
+        *("Created-By: Packages", "Component: main"),
+    )
+    # Others' repositories borrow Debian's suite names, but rarely its folder names too.
+    for line in sorted(targets.splitlines(), key=lambda line: "/debian" not in line):
+        suite, _, uri = line.partition(" ")
+        match = DEBIAN_SUITE.fullmatch(suite)
+        if match and match[3] in (None, "-security") and not uri.startswith("cdrom:"):
+            found.setdefault(match[3] or "", uri.rstrip("/"))
+    if "" not in found:
+        raise FetchError("apt knows no Debian mirror; set DEBIAN_MIRROR to the address of one")
+    found.setdefault("-security", found[""] + "-security")
+    return found
+
+
+def download_tarball(tarball: Tarball, work: Path) -> Path:
+    archives = mirrors()
+    folder = f"{tarball.package[0]}/{tarball.package}"
+    path = work / tarball.name
+    failures = []
+    for pool in (f"{archives['']}/pool/main", f"{archives['-security']}/pool/updates/main"):
+        uri = f"{pool}/{folder}/{tarball.name.replace('+', '%2b')}"
+        try:
+            run(APT_HELPER, "-o", "Acquire::Retries=3", "download-file", uri, path)
+        except FetchError as error:
+            failures.append(str(error))
+            continue
+        with path.open("rb") as file:
+            digest = hashlib.file_digest(file, "sha256").hexdigest()
+        if digest == tarball.sha256:
+            return path
+        failures.append(f"{uri} has SHA-256 {digest}, not {tarball.sha256}")
+        path.unlink()
+    raise FetchError("\n".join(failures))
+
+
+def download_linux(work: Path) -> Path:
+    """Take the series' newest release, which the archive's signature vouches for."""
+    sources = work / "sources.list"
+    sources.write_text(
+        "".join(
+            f"deb [arch=amd64 signed-by={KEYRING}] {uri} bookworm{suffix} main\n"
+            for suffix, uri in mirrors().items()
+        )
+    )
+    for folder in ("lists/partial", "cache/archives/partial", "empty"):
+        (work / folder).mkdir(parents=True)
+    (work / "status").touch()
+    # Read after the machine's own configuration, whose hooks would act on the machine.
+    config = work / "apt.conf"
+    config.write_text(
+        "#clear APT::Update;\n#clear APT::Default-Release;\n"
+        'Acquire::Languages "none";\nAcquire::Retries "3";\n'
+    )
+    paths = {
+        "Dir::Etc::SourceList": sources,
+        "Dir::Etc::SourceParts": work / "empty",
+        "Dir::Etc::Preferences": work / "status",
+        "Dir::Etc::PreferencesParts": work / "empty",
+        "Dir::State::Lists": work / "lists",
+        "Dir::State::Status": work / "status",
+        "Dir::Cache": work / "cache",
+    }
+    apt = ["apt-get", "-q", "-c", str(config), *(f"-o{key}={path}" for key, path in paths.items())]
+    run(*apt, "--error-on=any", "update")
+    run(*apt, "download", LINUX_PACKAGE, cwd=work)
+    run("dpkg-deb", "--extract", next(work.glob("*.deb")), work / "deb")
+    return work / f"deb/usr/src/{LINUX_PACKAGE}.tar.xz"
+
+
+def linux_needs(path: str) -> bool:
+    # Kconfig and kbuild walk into folders whose code is never compiled.
+    return not UNUSED_IN_LINUX.match(path) or bool(LINUX_BUILD_FILE.match(Path(path).name))
+
+
+def unpack(archive: Path, tree: Path, subtree: str, wanted: Callable[[str], bool]) -> None:
+    """Unpack a verified archive's files, named relative to `subtree` of its top folder."""
+
+    def relative(name: str) -> str:
+        below_top = name.partition("/")[2]
+        return below_top.removeprefix(subtree) if below_top.startswith(subtree) else ""
+
+    decompress = ["xz", "-T0"] if archive.suffix == ".xz" else ["gzip"]
+    with subprocess.Popen([*decompress, "-dc", archive], stdout=subprocess.PIPE) as process:
+        assert process.stdout
+        with tarfile.open(fileobj=process.stdout, mode="r|", bufsize=1 << 16) as tar:
+            for member in tar:
+                name = relative(member.name)
+                if not name or member.isdir() or not wanted(name):
+                    continue
+                path = tree / name
+                path.parent.mkdir(parents=True, exist_ok=True)
+                if member.issym():
+                    path.symlink_to(member.linkname)
+                elif member.islnk():
+                    path.hardlink_to(tree / relative(member.linkname))
+                elif content := tar.extractfile(member):
+                    path.write_bytes(content.read())
+                    path.chmod(0o755 if member.mode & 0o100 else 0o644)
+                    os.utime(path, (member.mtime, member.mtime))
+        process.stdout.read()
+    if process.returncode:
+        raise FetchError(f"{decompress[0]} could not decompress {archive.name}")
+
+
+def fetch(name: str, tree: Path) -> None:
+    tree.parent.mkdir(parents=True, exist_ok=True)
+    with tree.with_name(f".{tree.name}.lock").open("w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        if (tree / STAMP).exists():
+            return
+        if tree.exists():
+            raise FetchError(f"{tree} is in the way and incomplete; remove it")
+        print(f"  FETCH   {name} into {tree}", flush=True)
+        work = tree.with_name(f".{tree.name}.partial")
+        shutil.rmtree(work, ignore_errors=True)
+        work.mkdir()
+        try:
+            if tarball := TARBALLS.get(name):
+                archive = download_tarball(tarball, work)
+                unpack(archive, work / "tree", tarball.subtree, lambda _: True)
+            else:
+                unpack(download_linux(work), work / "tree", "", linux_needs)
+            (work / "tree" / STAMP).touch()
+            (work / "tree").rename(tree)
+        finally:
+            shutil.rmtree(work, ignore_errors=True)
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("name", choices=["linux", *TARBALLS])
+    parser.add_argument("tree", type=Path, help="the folder to create")
+    arguments = parser.parse_args()
+    try:
+        fetch(arguments.name, arguments.tree.absolute())
+    except (FetchError, OSError, tarfile.TarError) as error:
+        print(
+            f"cannot fetch {arguments.name}: {error}\n"
+            f"To build from a copy of your own, run make with {arguments.name.upper()}_SRC=FOLDER.",
+            file=sys.stderr,
+        )
+        return 1
+    except KeyboardInterrupt:
+        return 130
+    return 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())

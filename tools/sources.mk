@@ -1,0 +1,36 @@
+# SPDX-License-Identifier: GPL-2.0
+# The upstream sources. $(LINUX_SRC), $(DPDK_SRC), $(SPDK_SRC) and $(MUSL_SRC) are unpatched trees
+# that no rule may write to. A rule that reads one depends on $(LINUX_STAMP) and so on.
+
+PYTHON ?= python3
+# Outlives `make clean`, and is shared by all of a user's checkouts.
+RKT_IO_CACHE ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/rkt-io
+
+# $(call source,PREFIX,name,version,a file that such a tree has)
+define source
+ifeq ($$($1_SRC),)
+override $1_SRC := $$(abspath $$(RKT_IO_CACHE))/$2-$3
+$1_STAMP := $$($1_SRC)/.fetched
+$$($1_STAMP):
+	@$$(PYTHON) tools/fetch_source.py $2 $$($1_SRC)
+else
+override $1_SRC := $$(abspath $$($1_SRC))
+$1_STAMP := $$($1_SRC)/$4
+$$($1_STAMP):
+	$$(error $1_SRC=$$($1_SRC) has no $4; name an unpacked $2 $3, or leave it unset)
+endif
+# The stamp outlives an interrupted make, as its tree does.
+.PRECIOUS: $$($1_STAMP)
+endef
+
+$(eval $(call source,LINUX,linux,6.12,Kbuild))
+$(eval $(call source,DPDK,dpdk,22.11.11,ABI_VERSION))
+$(eval $(call source,SPDK,spdk,20.07,include/spdk/nvme.h))
+$(eval $(call source,MUSL,musl,1.2.5,ldso/dynlink.c))
+
+# Such as 6.12.57. For recipes only, of rules that depend on $(LINUX_STAMP).
+LINUX_VERSION = $(shell sed -nE '1,5s/^(VERSION|PATCHLEVEL|SUBLEVEL) = //p' $(LINUX_SRC)/Makefile | \
+	paste -sd.)
+
+.PHONY: sources
+sources: $(LINUX_STAMP) $(DPDK_STAMP) $(SPDK_STAMP) $(MUSL_STAMP)
