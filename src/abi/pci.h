@@ -1,0 +1,65 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * The PCI functions that the host offers, be they real devices or software ones.
+ *
+ * The host has enabled each function's memory space and bus mastering, and has left its interrupts
+ * off. So the enclave only reads configuration space, from a copy.
+ */
+#ifndef ABI_PCI_H
+#define ABI_PCI_H
+
+#include <linux/types.h>
+
+#define HOST_PCI_MAX_FUNCTIONS 32
+#define HOST_PCI_BARS 6
+#define HOST_PCI_CONFIG_SIZE 256
+#define HOST_PCI_PAGE_SIZE 4096
+#define HOST_PCI_MAX_DMA_SIZE (4ULL << 30)
+
+/* The class code, subclass and programming interface of an NVMe controller. */
+#define HOST_PCI_CLASS_NVME 0x010802
+/* How much of the DMA window the driver of one NVMe controller takes. */
+#define HOST_PCI_NVME_DMA_SIZE(cpus) ((1 + 5ULL * (cpus)) << 20)
+
+/*
+ * Without this flag, registers are loads and stores in the BARs. With it, only doorbells are, and
+ * all other registers go through these calls, with a width of 1, 2 or 4 bytes:
+ *
+ *	HOST_PCI_READ(function, HOST_PCI_REGISTER(), width) gives the value
+ *	HOST_PCI_WRITE(function, HOST_PCI_REGISTER(), width, value) returns once it took effect
+ */
+#define HOST_PCI_SERVED 1
+
+#define HOST_PCI_REGISTER(bar, offset) ((__u64)(bar) << 32 | (__u32)(offset))
+#define HOST_PCI_REGISTER_BAR(reg) ((reg) >> 32)
+#define HOST_PCI_REGISTER_OFFSET(reg) ((__u32)(reg))
+
+/* Where a memory BAR is mapped, on a page boundary. A size of 0 means that there is none. */
+struct host_pci_bar {
+	__u64 address;
+	__u64 size;
+};
+
+struct host_pci_function {
+	__u64 flags;
+	/*
+	 * The address of a __u64, or 0 for a device that always watches its doorbells. The device
+	 * sets that word, fences, looks at its doorbells once more and then sleeps. The driver
+	 * stores to a doorbell, fences, and calls HOST_PCI_NOTIFY(function) if the word is not 0.
+	 */
+	__u64 need_wakeup;
+	struct host_pci_bar bars[HOST_PCI_BARS];
+	__u8 config[HOST_PCI_CONFIG_SIZE];
+};
+
+/* What host_boot.pci points at. Disks come in the order of their names in the enclave. */
+struct host_pci {
+	/* The only memory that devices reach: whole pages, contiguous at both addresses. */
+	__u64 dma_address;
+	__u64 dma_iova;
+	__u64 dma_size;
+	__u64 function_count;
+	struct host_pci_function functions[HOST_PCI_MAX_FUNCTIONS];
+};
+
+#endif

@@ -1,0 +1,63 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* The one shape of all software devices, and what the device process does for them. */
+#ifndef LOADER_DEVICES_DEVICE_H
+#define LOADER_DEVICES_DEVICE_H
+
+#include <stddef.h>
+
+#include "loader/devices/devices.h"
+
+/* All of these run in the device process, and a device's always on the same thread. */
+struct device_ops {
+	/* Optional. Runs first. May call device_fail(). */
+	void (*start)(struct device *device);
+	/* The control registers. The access is aligned, inside the BAR, and 1, 2 or 4 bytes wide.
+	 */
+	uint32_t (*read)(struct device *device, unsigned int bar, uint32_t offset,
+			 unsigned int width);
+	void (*write)(struct device *device, unsigned int bar, uint32_t offset, unsigned int width,
+		      uint32_t value);
+	/*
+	 * Looks at the doorbells, does a bounded amount of work without waiting, and says whether
+	 * there was any. Called in a tight loop, and once more after the need-wake-up flag is set.
+	 */
+	bool (*poll)(struct device *device);
+	/*
+	 * Called before each sleep: a descriptor that becomes readable when poll() has work that no
+	 * doorbell announces, or -1 if there can be none for now.
+	 */
+	int (*wait_fd)(struct device *device);
+};
+
+/* Embed this in the device's own state, in ordinary heap memory: the fork copies it. */
+struct device {
+	/* The device's open function sets these. */
+	const struct device_ops *ops;
+	uint8_t config[HOST_PCI_CONFIG_SIZE];
+	uint32_t bar_sizes[HOST_PCI_BARS]; /* multiples of the page size */
+	uint64_t dma_size; /* how much of the DMA window its driver takes */
+
+	/* devices_start() sets these. */
+	void *bars[HOST_PCI_BARS]; /* zeroed shared memory, where doorbell stores land */
+	struct device_counters *counters; /* for the device to increment */
+	unsigned int cpus;
+};
+
+/* Fills in the identity in `config`. The class code includes subclass and interface. */
+void device_set_identity(struct device *device, uint16_t vendor, uint16_t id, uint32_t class_code,
+			 uint8_t revision);
+
+/* Where this range of bus addresses is mapped, or NULL unless it is wholly in the DMA window. */
+void *device_dma(uint64_t iova, uint64_t size);
+
+/* Call after publishing work that this virtual CPU polls for. Includes the fence. */
+void device_wake_cpu(unsigned int cpu);
+
+/* For open functions. */
+void device_error_set(struct device_error *error, const char *format, ...)
+	__attribute__((format(printf, 2, 3)));
+
+/* Ends the device process, and so the run, with this cause. */
+void device_fail(const char *format, ...) __attribute__((noreturn, format(printf, 1, 2)));
+
+#endif
