@@ -1,0 +1,71 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * Building and running the enclave. It lies at address 0, so a process has one at most, and the
+ * loader must be position-independent.
+ *
+ * Call wake_init(), fork the device process, then enclave_build() and enclave_run(). Nothing here
+ * prints. The signals SIGURG, SIGILL, SIGSEGV, SIGBUS, SIGFPE, SIGSYS and SIGTRAP are taken.
+ */
+#ifndef LOADER_ENCLAVE_H
+#define LOADER_ENCLAVE_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+enum enclave_mode {
+	ENCLAVE_AUTO,
+	ENCLAVE_HARDWARE,
+	ENCLAVE_EMULATED,
+};
+
+struct enclave_config {
+	enum enclave_mode mode;
+	const char *elf_path;
+	const char *const *initrd_paths; /* joined, each starting on a multiple of 4 bytes */
+	unsigned int initrd_count;
+	unsigned int cpus; /* as given to wake_init() */
+	uint64_t memory; /* bytes */
+};
+
+/*
+ * The hooks run on the virtual CPUs' threads, several at once, and block that CPU. A system call
+ * that SA_RESTART does not restart may fail with EINTR in them.
+ */
+struct enclave_host {
+	/* For struct host_boot. */
+	uint64_t flags;
+	const void *pci, *console, *launch;
+	size_t launch_size;
+	/* Serves HOST_PCI_* and HOST_CONSOLE_NOTIFY. The arguments are unchecked. */
+	long (*serve)(unsigned int cpu, unsigned long call, const unsigned long args[4]);
+	/* Takes a piece of the kernel's log. May be NULL. */
+	void (*log)(const char *text, size_t size);
+};
+
+struct enclave_counters {
+	uint64_t enclave_exits; /* host calls */
+	uint64_t async_exits; /* kicks and exceptions */
+};
+
+/* Builds, measures, signs and initialises. Returns 0, or -1 and sets enclave_error(). */
+int enclave_build(const struct enclave_config *config);
+
+/* Why ENCLAVE_AUTO fell back to emulation, such as "this CPU has no SGX". NULL if it did not. */
+const char *enclave_fallback_cause(void);
+
+bool enclave_is_emulated(void);
+
+/* Returns the exit status once the CPUs have stopped, or -1 and sets enclave_error(). */
+int enclave_run(const struct enclave_host *host);
+
+/* One line without a newline. */
+const char *enclave_error(void);
+
+/* These end the run, from any thread and even before it starts. The first cause counts. */
+void enclave_stop(int status);
+void enclave_fail(const char *format, ...) __attribute__((format(printf, 1, 2)));
+
+struct enclave_counters enclave_counters(void);
+
+#endif

@@ -1,0 +1,34 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Waking virtual CPUs, from the loader's threads and from the device process. */
+#ifndef LOADER_WAKE_H
+#define LOADER_WAKE_H
+
+#include <signal.h>
+#include <stdbool.h>
+
+#include "abi/host.h"
+
+/* Call it before the device process is forked. Returns 0 or a negated error number. */
+int wake_init(unsigned int cpus);
+
+unsigned int wake_cpu_count(void);
+struct host_cpu *wake_host_cpu(unsigned int cpu);
+/* The CPU's eventfd, which a process that calls the functions below must keep open. */
+int wake_fd(unsigned int cpu);
+
+/*
+ * Publish the work first; these fence, and make one system call at most for each sleep. They are
+ * safe in a signal handler.
+ */
+
+/* Wakes this CPU if its state is HOST_CPU_SLEEPING. */
+void wake_cpu(unsigned int cpu);
+/* Wakes one sleeping CPU, unless one is polling. */
+void wake_any_cpu(void);
+/* Ends the CPU's current or next wake_wait(), whatever its state. True if it was the current. */
+bool wake_cpu_always(unsigned int cpu);
+
+/* For the CPU's own thread: blocks under `mask` until woken, or `timer_fd` (or -1) is readable. */
+void wake_wait(unsigned int cpu, int timer_fd, const sigset_t *mask);
+
+#endif
