@@ -1,0 +1,36 @@
+# SPDX-License-Identifier: GPL-2.0
+# The musl whose system calls are function calls. It works only inside the enclave.
+
+MUSL_B := $(B)/musl
+MUSL_PATCHES := $(sort $(wildcard musl/patches/*.patch))
+
+# The library and dynamic linker, and the target to depend on before using MUSL_CC.
+MUSL_LIBC := $(MUSL_B)/lib/libc.so
+# Links dynamically, or with -static or -static-pie. Processes share one address space, so a program
+# that runs beside the user's must not be plain -static, which sits at 0x400000.
+MUSL_CC := $(CC) -specs $(MUSL_B)/gcc.specs
+
+$(MUSL_B)/tree/config.mak: $(MUSL_STAMP) $(MUSL_PATCHES) musl/kernel_call.h src/abi/call.h musl/build.mk
+	@echo "  CONFIG  musl"
+	@rm -rf $(MUSL_B) && mkdir -p $(MUSL_B)
+	@cp -R --no-preserve=mode $(MUSL_SRC)/. $(@D) && chmod +x $(@D)/tools/*.sh
+	@for patch in $(MUSL_PATCHES); do patch -s -F0 -p1 -d $(@D) < $$patch || exit; done
+	@cp musl/kernel_call.h $(@D)/arch/x86_64/
+	@install -D -m 644 src/abi/call.h $(@D)/arch/x86_64/abi/call.h
+	@cd $(@D) && CC="$(CC)" CFLAGS=-fcf-protection=none LDFLAGS= \
+		sh ./configure --prefix=$(MUSL_B) --disable-wrapper > configure.log || \
+		{ tail configure.log; exit 1; }
+
+# One set of position-independent objects serves both libraries. musl's own `install` would
+# replace the machine's /lib/ld-musl-x86_64.so.1. Linux's headers are the host compiler's.
+$(MUSL_LIBC): $(MUSL_B)/tree/config.mak musl/gcc.specs.in
+	@echo "  MAKE    musl"
+	@$(MAKE) -s -C $(MUSL_B)/tree CPPFLAGS=-w AOBJS='$$(LOBJS)' all install-headers
+	@for header in $$(echo '#include <linux/types.h>' | $(CC) -M -x c - | \
+			grep -oE '[^ ]+/(linux|asm|asm-generic)/types\.h'); do \
+		ln -sf $${header%/*} $(MUSL_B)/include/; \
+	done
+	@sed 's|@ROOT@|$(MUSL_B)|g' musl/gcc.specs.in > $(MUSL_B)/gcc.specs
+	@cp -R $(MUSL_B)/tree/lib $(MUSL_B)/
+
+TEST_PRODUCTS += $(MUSL_LIBC)
