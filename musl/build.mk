@@ -10,6 +10,10 @@ MUSL_LIBC := $(MUSL_B)/lib/libc.so
 # that runs beside the user's must not be plain -static, which sits at 0x400000.
 MUSL_CC := $(CC) -specs $(MUSL_B)/gcc.specs
 
+# Where the host's compiler finds Linux's headers, which musl does not bring.
+UAPI_FOLDERS = $(patsubst %/types.h,%,$(filter %/linux/types.h %/asm/types.h %/asm-generic/types.h, \
+	$(shell $(CC) -M -include linux/types.h -x c /dev/null)))
+
 $(MUSL_B)/tree/config.mak: $(MUSL_STAMP) $(MUSL_PATCHES) musl/kernel_call.h src/abi/call.h musl/build.mk
 	@echo "  CONFIG  musl"
 	@rm -rf $(MUSL_B) && mkdir -p $(MUSL_B)
@@ -22,14 +26,11 @@ $(MUSL_B)/tree/config.mak: $(MUSL_STAMP) $(MUSL_PATCHES) musl/kernel_call.h src/
 		{ tail configure.log; exit 1; }
 
 # One set of position-independent objects serves both libraries. musl's own `install` would
-# replace the machine's /lib/ld-musl-x86_64.so.1. Linux's headers are the host compiler's.
+# replace the machine's /lib/ld-musl-x86_64.so.1.
 $(MUSL_LIBC): $(MUSL_B)/tree/config.mak musl/gcc.specs.in
 	@echo "  MAKE    musl"
 	@$(MAKE) -s -C $(MUSL_B)/tree CPPFLAGS=-w AOBJS='$$(LOBJS)' all install-headers
-	@for header in $$(echo '#include <linux/types.h>' | $(CC) -M -x c - | \
-			grep -oE '[^ ]+/(linux|asm|asm-generic)/types\.h'); do \
-		ln -sf $${header%/*} $(MUSL_B)/include/; \
-	done
+	@ln -sf $(UAPI_FOLDERS) $(MUSL_B)/include/
 	@sed 's|@ROOT@|$(MUSL_B)|g' musl/gcc.specs.in > $(MUSL_B)/gcc.specs
 	@cp -R $(MUSL_B)/tree/lib $(MUSL_B)/
 

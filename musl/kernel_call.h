@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* The sequence of abi/call.h, as a stand-in for `syscall` in musl's assembly and inline assembly. */
+/* The sequence of abi/call.h, as a stand-in for `syscall` in musl's assembly and inline assembly.
+ */
 #ifndef KERNEL_CALL_H
 #define KERNEL_CALL_H
 

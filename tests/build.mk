@@ -1,0 +1,49 @@
+# SPDX-License-Identifier: GPL-2.0
+# The tests' C code. A build.mk in a folder below may add to it. Flags for one target go in its
+# TEST_CFLAGS and TEST_LIBS.
+
+STOCK_MUSL_CC ?= musl-gcc
+TEST_CFLAGS = $(HOST_CFLAGS) $(WARNINGS) -Itests -pthread
+
+# tests/programs/NAME.c becomes $(B)/tests/programs/NAME-glibc and NAME-musl, both dynamically linked
+# as a user would. The other variants are built for those who add them to TEST_PRODUCTS.
+PROGRAMS := $(B)/tests/programs
+PROGRAM_NAMES := $(basename $(notdir $(wildcard tests/programs/*.c)))
+TEST_PRODUCTS += $(foreach libc,glibc musl,$(PROGRAM_NAMES:%=$(PROGRAMS)/%-$(libc)))
+
+# Debian's musl-gcc has none of Linux's headers.
+UAPI := $(B)/uapi
+$(UAPI):
+	@rm -rf $@.new && mkdir -p $@.new && ln -s $(UAPI_FOLDERS) $@.new && mv $@.new $@
+
+# $(call program_variant,folder,variant,compiler)
+define program_variant
+$(B)/$1/%-$2: $1/%.c | $(UAPI)
+	@mkdir -p $$(@D)
+	@echo "  CC      $$(@:$(B)/%=%)"
+	@$3 $$(TEST_CFLAGS) -MMD -MP -MF $$@.d $$< $$(TEST_LIBS) -o $$@
+endef
+
+$(eval $(call program_variant,tests/programs,glibc,$(CC)))
+$(eval $(call program_variant,tests/programs,glibc-nopie,$(CC) -fno-pie -no-pie))
+$(eval $(call program_variant,tests/programs,glibc-static,$(CC) -static))
+$(eval $(call program_variant,tests/programs,glibc-static-pie,$(CC) -static-pie))
+$(eval $(call program_variant,tests/programs,musl,$(STOCK_MUSL_CC) -isystem $(UAPI)))
+$(eval $(call program_variant,tests/programs,musl-static,$(STOCK_MUSL_CC) -isystem $(UAPI) -static))
+
+# tests/unit/PATH_test.c tests PATH.c on the host, under the sanitisers, and passes by exiting with 0.
+# It includes the C files that it tests, by their path below src/ or from the repository's root.
+UNIT_TESTS := $(patsubst %.c,$(B)/%,$(shell find tests -path 'tests/unit/*_test.c'))
+TEST_PRODUCTS += $(UNIT_TESTS)
+SANITIZERS := -fsanitize=address,undefined -fno-sanitize-recover=all
+
+$(UNIT_TESTS): $(B)/%: %.c
+	@mkdir -p $(@D)
+	@echo "  CC      $*"
+	@$(CC) $(TEST_CFLAGS) -I. $(SANITIZERS) -MMD -MP -MF $@.d $< $(filter %.o,$^) $(TEST_LIBS) -o $@
+
+include $(shell find tests -mindepth 2 -name build.mk)
+-include $(wildcard $(PROGRAMS)/*.d) $(UNIT_TESTS:=.d)
+
+.PHONY: test-products
+test-products: $(PRODUCTS) $(TEST_PRODUCTS)

@@ -1,0 +1,40 @@
+# SPDX-License-Identifier: GPL-2.0
+"""The fixtures that all tests may use."""
+
+import pytest
+from rkt_io.image import copy_image, create_image
+from rkt_io.luks import generate_key
+from rkt_io.netns import Namespace
+from rkt_io.runtime import BUILD
+from support import HOST_IP, HOST_IP6
+
+
+@pytest.fixture(scope="session")
+def base_image(tmp_path_factory):
+    """busybox with its applets, and every build of tests/programs/. Never write to it."""
+    programs = [path for path in sorted(BUILD.glob("tests/programs/*")) if not path.suffix]
+    return create_image(tmp_path_factory.mktemp("base") / "base.img", ["busybox", *programs])
+
+
+@pytest.fixture
+def image(base_image, tmp_path):
+    """The test's own copy of base_image."""
+    return copy_image(base_image, tmp_path / "disk.img")
+
+
+@pytest.fixture
+def key_file(tmp_path):
+    return generate_key(tmp_path / "key")
+
+
+@pytest.fixture
+def namespace():
+    with Namespace() as made:
+        yield made
+
+
+@pytest.fixture
+def tap(namespace):
+    """A namespace with tap0. Run the enclave with `namespace=tap, options=TAP_OPTIONS`."""
+    namespace.add_tap("tap0", f"{HOST_IP}/24", f"{HOST_IP6}/64")
+    return namespace

@@ -1,0 +1,24 @@
+# SPDX-License-Identifier: GPL-2.0
+"""What the tests share beyond the rkt_io package in tools/. The fixtures are in conftest.py."""
+
+from pathlib import Path
+
+from rkt_io.runtime import BUILD
+
+# The two ends of the `tap` fixture, from the ranges that are reserved for documentation.
+HOST_IP, ENCLAVE_IP = "192.0.2.1", "192.0.2.2"
+HOST_IP6, ENCLAVE_IP6 = "2001:db8::1", "2001:db8::2"
+TAP_OPTIONS = ("--net", "tap:tap0", "--ip", f"{ENCLAVE_IP}/24", "--ip", f"{ENCLAVE_IP6}/64")
+
+LIBCS = ("glibc", "musl")
+
+
+def built(path: str) -> Path:
+    """A file in the build folder."""
+    assert (BUILD / path).exists(), f"{BUILD / path} does not exist; run `make test-products`"
+    return BUILD / path
+
+
+def program(name: str, variant: str = "glibc") -> Path:
+    """The build of tests/programs/NAME.c. An image has it as /bin/NAME-VARIANT."""
+    return built(f"tests/programs/{name}-{variant}")
