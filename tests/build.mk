@@ -44,6 +44,3 @@ $(UNIT_TESTS): $(B)/%: %.c
 
 include $(shell find tests -mindepth 2 -name build.mk)
 -include $(wildcard $(PROGRAMS)/*.d) $(UNIT_TESTS:=.d)
-
-.PHONY: test-products
-test-products: $(PRODUCTS) $(TEST_PRODUCTS)

@@ -46,9 +46,9 @@ def encrypt_image(
         # A detached header spares cryptsetup from moving the data, and from journalling the move.
         cryptsetup(
             *("reencrypt", "--encrypt", "--type", "luks2", "--force-offline-reencrypt"),
-            *("--header", header, "--offset", str(HEADER_SIZE // 512), "--resilience", "none"),
+            *("--header", str(header), "--offset", str(HEADER_SIZE // 512), "--resilience", "none"),
             *("--sector-size", str(512 if version == 1 else sector_size)),
-            *("--key-file", key_file, *options, work),
+            *("--key-file", str(key_file), *options, str(work)),
         )
         with work.open("r+b") as file:
             file.write(header.read_bytes())

@@ -69,7 +69,7 @@ class Namespace:
         with ours, theirs:
             numbers = (str(int(number)) for number in (family, kind, protocol))
             command = self.command(sys.executable, "-IS", "-c", SEND_SOCKET, *numbers)
-            subprocess.run(command, stdin=theirs, check=True)
+            subprocess.run(command, stdin=theirs.fileno(), check=True)
             return socket.socket(fileno=socket.recv_fds(ours, 1, 1)[1][0])
 
     def add_tap(self, name: str, *addresses: str, mtu: int = 1500) -> None:

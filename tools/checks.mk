@@ -1,0 +1,84 @@
+# SPDX-License-Identifier: GPL-2.0
+# Set-up, linters, tests and the demo.
+
+TOOLS_ENV := PYTHONPATH=$(CURDIR)/tools RKT_IO_BUILD=$(B)
+
+.PHONY: setup check demo test test-products lint format
+
+setup:
+	@tools/setup.sh build demo check
+
+# A second make does the work, because reading the makefiles may already need what set-up installs.
+check: setup
+	@$(MAKE) test-products lint
+	@$(MAKE) test
+
+demo:
+	@tools/setup.sh build demo
+	@$(MAKE) all
+	@$(TOOLS_ENV) $(PYTHON) tools/demo.py
+
+VENV := $(B)/venv
+$(VENV)/installed: tools/requirements.txt
+	@echo "  VENV    $(VENV)"
+	@$(PYTHON) -m venv --clear $(VENV)
+	@$(VENV)/bin/pip install --quiet --disable-pip-version-check --no-deps -r $<
+	@touch $@
+
+test-products: $(PRODUCTS) $(TEST_PRODUCTS)
+
+# Such as `make test TESTS="tests/test_signals.py -k musl"`.
+test: test-products $(VENV)/installed
+	@$(TOOLS_ENV) $(VENV)/bin/pytest $(TESTS)
+
+# A release's archive has no git to list our files.
+OUR_FILES := $(sort $(shell find $(wildcard benchmarks dpdk lkl musl spdk src tests tools) -type f))
+C_FILES := $(filter %.c %.h,$(OUR_FILES))
+PYTHON_FILES := $(filter %.py,$(OUR_FILES))
+
+.PHONY: lint-format lint-python lint-types lint-shell
+LINTS += lint-format lint-python lint-types lint-shell
+
+lint-format:
+	@echo "  LINT    clang-format"
+	@clang-format --dry-run --Werror $(C_FILES)
+
+lint-python: $(VENV)/installed
+	@echo "  LINT    ruff"
+	@$(VENV)/bin/ruff check --quiet $(PYTHON_FILES)
+	@$(VENV)/bin/ruff format --quiet --diff $(PYTHON_FILES)
+
+lint-types: $(VENV)/installed
+	@echo "  LINT    mypy"
+	@$(VENV)/bin/mypy --strict --no-error-summary $(filter-out tests/%,$(PYTHON_FILES))
+
+lint-shell:
+	@echo "  LINT    shellcheck"
+	@shellcheck .ci/run $(filter %.sh,$(OUR_FILES))
+
+# Without -Wsparse-error, sparse exits with 0 whatever it finds.
+SPARSE = sparse -Wsparse-error -gcc-base-dir $(shell $(CC) -print-file-name=) \
+	-multiarch-dir $(shell $(CC) -print-multiarch)
+
+# $(call sparse,name,files,compiler flags,prerequisites)
+define sparse
+.PHONY: lint-sparse-$1
+LINTS += lint-sparse-$1
+lint-sparse-$1: $4
+	@echo "  LINT    sparse $1"
+	@status=0; for file in $2; do $$(SPARSE) $3 $$$$file || status=1; done; exit $$$$status
+endef
+
+C_SOURCES := $(filter %.c,$(C_FILES))
+INIT_SOURCES := $(filter src/enclave/init/%,$(C_SOURCES))
+$(eval $(call sparse,loader,$(filter src/loader/%,$(C_SOURCES)),$(HOST_CFLAGS)))
+$(eval $(call sparse,init,$(INIT_SOURCES),$(HOST_CFLAGS)))
+$(eval $(call sparse,enclave,$(filter-out $(INIT_SOURCES),$(filter src/enclave/%,$(C_SOURCES))), \
+	$(ENCLAVE_CFLAGS)))
+
+lint: $(LINTS)
+
+format: $(VENV)/installed
+	@clang-format -i $(C_FILES)
+	@$(VENV)/bin/ruff check --quiet --select I --fix $(PYTHON_FILES)
+	@$(VENV)/bin/ruff format --quiet $(PYTHON_FILES)
