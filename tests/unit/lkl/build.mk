@@ -1,0 +1,17 @@
+# SPDX-License-Identifier: GPL-2.0
+# Linux's instruction decoder, as its tools build it for the host.
+
+DECODER := $(B)/tests/unit/lkl/decoder
+DECODER_SRC = $(LINUX_SRC)/tools/arch/x86
+DECODER_CFLAGS = -isystem $(DECODER_SRC)/include -isystem $(LINUX_SRC)/tools/include
+
+$(DECODER)/decoder.o: $(LINUX_STAMP)
+	@mkdir -p $(@D)
+	@awk -f $(DECODER_SRC)/tools/gen-insn-attr-x86.awk $(DECODER_SRC)/lib/x86-opcode-map.txt \
+		> $(@D)/inat-tables.c
+	@$(CC) -O2 -w -r -nostdlib $(DECODER_CFLAGS) -I$(@D) $(DECODER_SRC)/lib/insn.c \
+		$(DECODER_SRC)/lib/inat.c -o $@
+
+PATCH_WINDOW_TEST := $(B)/tests/unit/lkl/arch/lkl/kernel/patch_window_test
+$(PATCH_WINDOW_TEST): $(DECODER)/decoder.o
+$(PATCH_WINDOW_TEST): TEST_CFLAGS += $(DECODER_CFLAGS)
