@@ -20,6 +20,8 @@
 #define HOST_PCI_CLASS_NVME 0x010802
 /* How much of the DMA window the driver of one NVMe controller takes. */
 #define HOST_PCI_NVME_DMA_SIZE(cpus) ((1 + 5ULL * (cpus)) << 20)
+/* And the driver of one network card. */
+#define HOST_PCI_NET_DMA_SIZE (10ULL << 20)
 
 /*
  * Without this flag, registers are loads and stores in the BARs. With it, only doorbells are, and

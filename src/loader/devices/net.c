@@ -1,0 +1,19 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Plugs the software network card into the backend that the user chose. */
+#include "loader/devices/net.h"
+
+#include "loader/devices/net_backend.h"
+#include "loader/report.h"
+
+struct device *net_open(const struct net_options *options, struct device_error *error)
+{
+	struct net_backend *backend = tap_open(options->tap, error);
+
+	if (!backend)
+		return NULL;
+	if (options->mtu > backend->mtu)
+		report_warn(
+			"%s has an MTU of %u, so larger frames may be lost; run `ip link set %s mtu %u`",
+			options->tap, backend->mtu, options->tap, options->mtu);
+	return virtio_net_open(backend, options->mac ?: backend->default_mac, error);
+}

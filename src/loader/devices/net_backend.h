@@ -1,0 +1,36 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* What is on the other end of the software network card's cable. */
+#ifndef LOADER_DEVICES_NET_BACKEND_H
+#define LOADER_DEVICES_NET_BACKEND_H
+
+#include <linux/if_ether.h>
+#include <linux/virtio_net.h>
+#include <sys/uio.h>
+
+#include "loader/devices/device.h"
+
+/* A packet is a struct virtio_net_hdr_v1 and then an Ethernet frame, with up to one VLAN tag. */
+#define NET_MIN_PACKET (sizeof(struct virtio_net_hdr_v1) + ETH_HLEN)
+#define NET_MAX_PACKET (NET_MIN_PACKET + 4 + ETH_MAX_MTU)
+
+/* Embed this in the backend's state. Its functions run in the device process, and never wait. */
+struct net_backend {
+	uint64_t offloads; /* the virtio feature bits that it can serve */
+	int fd; /* readable when receive() has a packet */
+	uint8_t default_mac[ETH_ALEN];
+	unsigned int mtu;
+
+	/* From now on, packets may use these of the offloads. */
+	void (*set_offloads)(struct net_backend *backend, uint64_t offloads);
+	/* Returns the packet's size, cut to the room that it had, or 0 if there is none. */
+	size_t (*receive)(struct net_backend *backend, const struct iovec *iov, unsigned int count);
+	/* Like a cable, this may lose the packet. */
+	void (*send)(struct net_backend *backend, const struct iovec *iov, unsigned int count);
+};
+
+/* These return NULL on failure. */
+struct net_backend *tap_open(const char *name, struct device_error *error);
+struct device *virtio_net_open(struct net_backend *backend, const uint8_t mac[ETH_ALEN],
+			       struct device_error *error);
+
+#endif

@@ -1,0 +1,216 @@
+// SPDX-License-Identifier: GPL-2.0
+/* An existing TAP interface as the network card's backend. */
+#include <errno.h>
+#include <fcntl.h>
+#include <net/if.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/ioctl.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+#include <linux/ethtool.h>
+#include <linux/if_tun.h>
+#include <linux/sockios.h>
+
+#include "loader/devices/net_backend.h"
+#include "loader/report.h"
+
+#define TUN_DEVICE "/dev/net/tun"
+/* A run that was killed lets go of its TAP a moment later. */
+#define BUSY_RETRIES 50
+#define BUSY_RETRY_US 10000
+
+#define TAP_OFFLOADS                                                                          \
+	(1 << VIRTIO_NET_F_CSUM | 1 << VIRTIO_NET_F_HOST_TSO4 | 1 << VIRTIO_NET_F_HOST_TSO6 | \
+	 1 << VIRTIO_NET_F_GUEST_CSUM | 1 << VIRTIO_NET_F_GUEST_TSO4 |                        \
+	 1 << VIRTIO_NET_F_GUEST_TSO6)
+
+/* A run has one network card. */
+static struct {
+	struct net_backend backend;
+	char name[IFNAMSIZ];
+} tap;
+
+static void __attribute__((noreturn)) fail(const char *action)
+{
+	if (errno == EBADFD)
+		device_fail("the TAP interface %s was deleted while in use", tap.name);
+	device_fail("cannot %s the TAP interface %s: %s", action, tap.name, strerror(errno));
+}
+
+static void tap_set_offloads(struct net_backend *backend, uint64_t offloads)
+{
+	unsigned long flags = 0;
+
+	/* These govern what the TAP hands us. It always accepts every offload. */
+	if (offloads & 1 << VIRTIO_NET_F_GUEST_CSUM) {
+		flags = TUN_F_CSUM;
+		flags |= offloads & 1 << VIRTIO_NET_F_GUEST_TSO4 ? TUN_F_TSO4 : 0;
+		flags |= offloads & 1 << VIRTIO_NET_F_GUEST_TSO6 ? TUN_F_TSO6 : 0;
+	}
+	if (ioctl(backend->fd, TUNSETOFFLOAD, flags))
+		fail("set the offloads of");
+}
+
+/* They outlive us, and the TAP's next user may not expect them. */
+static void clear_offloads(void)
+{
+	ioctl(tap.backend.fd, TUNSETOFFLOAD, 0UL);
+}
+
+static size_t tap_receive(struct net_backend *backend, const struct iovec *iov, unsigned int count)
+{
+	ssize_t size = readv(backend->fd, iov, count);
+
+	if (size >= 0)
+		return size;
+	/* EINVAL drops a packet that no header can describe. EFAULT races a deletion. */
+	if (errno != EAGAIN && errno != EINTR && errno != EINVAL && errno != EFAULT)
+		fail("read from");
+	return 0;
+}
+
+static void tap_send(struct net_backend *backend, const struct iovec *iov, unsigned int count)
+{
+	/* The other errors are of this packet, of memory, or of a TAP that is down. */
+	if (writev(backend->fd, iov, count) < 0 && errno == EBADFD)
+		fail("write to");
+}
+
+static int interface_ioctl(int fd, unsigned long command, struct ifreq *request)
+{
+	memcpy(request->ifr_name, tap.name, IFNAMSIZ);
+	return ioctl(fd, command, request);
+}
+
+static bool missing(struct device_error *error)
+{
+	device_error_set(
+		error,
+		"there is no TAP interface %s; create it with `sudo ip tuntap add dev %s mode tap user %u`",
+		tap.name, tap.name, geteuid());
+	return false;
+}
+
+/* Asks through a socket, since /sys may show another network namespace. */
+static bool inspect(int socket_fd, struct device_error *error)
+{
+	struct ethtool_drvinfo driver = { .cmd = ETHTOOL_GDRVINFO };
+	struct ifreq request = {};
+	uint8_t *mac = tap.backend.default_mac;
+
+	if (interface_ioctl(socket_fd, SIOCGIFMTU, &request))
+		return missing(error);
+	tap.backend.mtu = request.ifr_mtu;
+
+	request.ifr_data = (void *)&driver;
+	if (interface_ioctl(socket_fd, SIOCETHTOOL, &request) || strcmp(driver.driver, "tun") ||
+	    strcmp(driver.bus_info, "tap")) {
+		device_error_set(
+			error,
+			"%s is %s, not a TAP; create one with `sudo ip tuntap add dev NAME mode tap user %u`",
+			tap.name,
+			strcmp(driver.driver, "tun") ? "another kind of interface" :
+						       "a TUN interface",
+			geteuid());
+		return false;
+	}
+
+	/* As unique and as lasting as the TAP's own, so that neighbours' caches stay right. */
+	if (interface_ioctl(socket_fd, SIOCGIFHWADDR, &request))
+		return missing(error);
+	memcpy(mac, request.ifr_hwaddr.sa_data, ETH_ALEN);
+	mac[0] = (mac[0] | 0x02) ^ 0x80;
+	return true;
+}
+
+static bool refused(int cause, struct device_error *error)
+{
+	if (cause == EBUSY)
+		device_error_set(
+			error,
+			"the TAP interface %s is in use; stop the program that has it open, or name another",
+			tap.name);
+	else if (cause == EPERM)
+		device_error_set(
+			error,
+			"the TAP interface %s belongs to another user or group; recreate it with `sudo ip tuntap add dev %s mode tap user %u`",
+			tap.name, tap.name, geteuid());
+	else if (cause == EINVAL)
+		device_error_set(
+			error,
+			"the TAP interface %s has several queues; recreate it without multi_queue",
+			tap.name);
+	else
+		device_error_set(error, "cannot attach to the TAP interface %s: %s", tap.name,
+				 strerror(cause));
+	return false;
+}
+
+static bool attach(int fd, struct device_error *error)
+{
+	struct ifreq request = { .ifr_flags = IFF_TAP | IFF_NO_PI | IFF_VNET_HDR };
+	int header_size = sizeof(struct virtio_net_hdr_v1);
+
+	for (int retries = 0; interface_ioctl(fd, TUNSETIFF, &request); retries++) {
+		if (errno != EBUSY || retries == BUSY_RETRIES)
+			return refused(errno, error);
+		usleep(BUSY_RETRY_US);
+	}
+	if (ioctl(fd, TUNGETIFF, &request) || ioctl(fd, TUNSETVNETHDRSZ, &header_size))
+		return refused(errno, error);
+	/* It went away since we looked, and TUNSETIFF made a new one. Closing removes that. */
+	return request.ifr_flags & IFF_PERSIST ? true : missing(error);
+}
+
+static bool find(const char *name, struct device_error *error)
+{
+	int socket_fd;
+	bool found;
+
+	/* The kernel would read a colon as the start of an alias, and a % as a pattern. */
+	if (!*name || strlen(name) >= IFNAMSIZ || strpbrk(name, ":%/ \t\n")) {
+		device_error_set(
+			error,
+			"'%s' cannot name a TAP interface; use 1 to %d characters, without spaces, ':', '%%' or '/'",
+			name, IFNAMSIZ - 1);
+		return false;
+	}
+	strcpy(tap.name, name);
+
+	socket_fd = socket(AF_INET, SOCK_DGRAM | SOCK_CLOEXEC, 0);
+	if (socket_fd < 0)
+		return refused(errno, error);
+	found = inspect(socket_fd, error);
+	close(socket_fd);
+	return found;
+}
+
+struct net_backend *tap_open(const char *name, struct device_error *error)
+{
+	int fd;
+
+	if (!find(name, error))
+		return NULL;
+	fd = open(TUN_DEVICE, O_RDWR | O_NONBLOCK | O_CLOEXEC);
+	if (fd < 0) {
+		device_error_set(
+			error,
+			"cannot open %s for %s: %s; it must exist with mode 666, in a container too",
+			TUN_DEVICE, name, strerror(errno));
+		return NULL;
+	}
+	if (!attach(fd, error)) {
+		close(fd);
+		return NULL;
+	}
+
+	tap.backend.fd = fd;
+	tap.backend.offloads = TAP_OFFLOADS;
+	tap.backend.set_offloads = tap_set_offloads;
+	tap.backend.receive = tap_receive;
+	tap.backend.send = tap_send;
+	report_at_end(clear_offloads);
+	return &tap.backend;
+}
