@@ -71,10 +71,12 @@ endef
 
 C_SOURCES := $(filter %.c,$(C_FILES))
 INIT_SOURCES := $(filter src/enclave/init/%,$(C_SOURCES))
-$(eval $(call sparse,loader,$(filter src/loader/%,$(C_SOURCES)),$(HOST_CFLAGS)))
+# SGX exists only on x86, so the little-endian fields of devices need no conversion.
+$(eval $(call sparse,loader,$(filter src/loader/%,$(C_SOURCES)),$(HOST_CFLAGS) -Wno-bitwise))
 $(eval $(call sparse,init,$(INIT_SOURCES),$(HOST_CFLAGS)))
 $(eval $(call sparse,enclave,$(filter-out $(INIT_SOURCES),$(filter src/enclave/%,$(C_SOURCES))), \
 	$(ENCLAVE_CFLAGS)))
+$(eval $(call sparse,dpdk,$(DPDK_OWN_SRCS),$(DPDK_OWN_CFLAGS),$(DPDK_B)/src/.patched))
 
 lint: $(LINTS)
 

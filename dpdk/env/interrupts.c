@@ -1,0 +1,62 @@
+// SPDX-License-Identifier: GPL-2.0
+/* No interrupt reaches an enclave. Drivers that ask for one are told so. */
+#include <errno.h>
+
+#include <rte_interrupts.h>
+
+#pragma GCC diagnostic ignored "-Wunused-parameter"
+
+int rte_intr_cap_multiple(struct rte_intr_handle *handle)
+{
+	return 0;
+}
+
+int rte_intr_enable(const struct rte_intr_handle *handle)
+{
+	return -1;
+}
+
+int rte_intr_disable(const struct rte_intr_handle *handle)
+{
+	return -1;
+}
+
+int rte_intr_ack(const struct rte_intr_handle *handle)
+{
+	return -1;
+}
+
+int rte_intr_callback_register(const struct rte_intr_handle *handle, rte_intr_callback_fn callback,
+			       void *argument)
+{
+	return -ENOTSUP;
+}
+
+int rte_intr_callback_unregister(const struct rte_intr_handle *handle,
+				 rte_intr_callback_fn callback, void *argument)
+{
+	return -ENOENT;
+}
+
+int rte_intr_efd_enable(struct rte_intr_handle *handle, uint32_t count)
+{
+	return -ENOTSUP;
+}
+
+void rte_intr_efd_disable(struct rte_intr_handle *handle)
+{
+}
+
+int rte_intr_vec_list_alloc(struct rte_intr_handle *handle, const char *name, int size)
+{
+	return -ENOTSUP;
+}
+
+int rte_intr_vec_list_index_set(struct rte_intr_handle *handle, int index, int vector)
+{
+	return -ENOTSUP;
+}
+
+void rte_intr_vec_list_free(struct rte_intr_handle *handle)
+{
+}

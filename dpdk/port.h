@@ -1,0 +1,89 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * A network card under one of DPDK's drivers, as the kernel sees it. No pointer to host memory and
+ * no DPDK type crosses this interface.
+ *
+ * The caller serialises the dpdk_rx_*() calls among themselves, the dpdk_tx_*() calls likewise,
+ * and the others likewise. Only those others may sleep.
+ */
+#ifndef DPDK_PORT_H
+#define DPDK_PORT_H
+
+#include <linux/types.h>
+
+/* The largest IP packet behind an Ethernet header with one VLAN tag. */
+#define DPDK_MAX_FRAME (65535 + 18)
+
+struct dpdk_port;
+struct pci_function;
+
+struct dpdk_port_info {
+	const char *driver;
+	__u8 untrusted_mac[6];
+	__u16 max_mtu;
+	_Bool tx_checksum, tx_segmentation;
+};
+
+/* Starts the card. Returns 0, -ENODEV if no driver knows the function, or another error. */
+int dpdk_port_open(const struct pci_function *function, struct dpdk_port **port,
+		   struct dpdk_port_info *info);
+int dpdk_port_set_mtu(struct dpdk_port *port, unsigned int mtu);
+
+/* What the card says of a frame's TCP or UDP checksum. */
+enum dpdk_rx_checksum {
+	DPDK_RX_CHECKSUM_UNKNOWN,
+	DPDK_RX_CHECKSUM_GOOD,
+	DPDK_RX_CHECKSUM_OMITTED, /* the frame crossed no wire, so nobody computed one */
+};
+
+struct dpdk_rx_frame {
+	__u32 size; /* from 14 to DPDK_MAX_FRAME */
+	enum dpdk_rx_checksum untrusted_checksum;
+	__u16 untrusted_segment_size; /* not 0 if the card says that it merged TCP segments */
+};
+
+/* A few loads, and a hint only. Needs no serialising. */
+_Bool dpdk_rx_pending(const struct dpdk_port *port);
+/* Gives up the current frame, and moves to the next if there is one. */
+_Bool dpdk_rx_next(struct dpdk_port *port, struct dpdk_rx_frame *frame);
+/* Copies in the current frame's next bytes. No byte can be read twice. */
+void dpdk_rx_read(struct dpdk_port *port, void *to, __u32 size);
+
+enum dpdk_tx_offload {
+	DPDK_TX_PLAIN,
+	DPDK_TX_UDP_CHECKSUM,
+	DPDK_TX_TCP_CHECKSUM,
+	DPDK_TX_TCP_SEGMENTS,
+};
+
+/* The most that DPDK can describe to a card. */
+#define DPDK_TX_MAX_LINK_HEADER 127
+#define DPDK_TX_MAX_IP_HEADER 511
+
+/* With an offload, the checksum field holds the pseudo-header's sum, as Linux leaves it. */
+struct dpdk_tx_frame {
+	enum dpdk_tx_offload offload;
+	_Bool ipv6;
+	__u16 link_header_size, ip_header_size, tcp_header_size;
+	__u16 segment_size;
+};
+
+/* Whether a frame of any size can begin. */
+_Bool dpdk_tx_has_room(const struct dpdk_port *port);
+/* Frees the buffers that the card has sent. While there is little room, it announces more. */
+void dpdk_tx_reclaim(struct dpdk_port *port);
+/* Begins a frame, to which dpdk_tx_write() adds from 1 to DPDK_MAX_FRAME bytes in all. */
+void dpdk_tx_begin(struct dpdk_port *port, const struct dpdk_tx_frame *frame);
+void dpdk_tx_write(struct dpdk_port *port, const void *from, __u32 size);
+/* Hands the card the frames that were begun, and reclaims. */
+void dpdk_tx_flush(struct dpdk_port *port);
+
+/* The kernel provides these. */
+void *dpdk_os_alloc(unsigned long size, unsigned long alignment); /* zeroed */
+void dpdk_os_free(void *memory);
+void dpdk_os_sleep(unsigned long microseconds);
+void dpdk_os_log(const char *format, __builtin_va_list arguments);
+/* Ends the run. The text completes "the network card ...". */
+void dpdk_os_fail(const char *how) __attribute__((__noreturn__));
+
+#endif
