@@ -9,7 +9,7 @@ from rkt_io.process import Process
 from support import built
 
 MOVABLE = re.compile(
-    r"(mov|cmov|lea|add|adc|sub|sbb|and|or|xor|cmp|test|neg|not|push|pop|nop|cltq)"
+    r"mov|cmov|lea|add|adc|sub|sbb|and|or|xor|cmp|test|neg|not|push|pop|cltq|nop|xchg +%ax,%ax"
 )
 
 
