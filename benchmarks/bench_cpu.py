@@ -1,0 +1,36 @@
+# SPDX-License-Identifier: GPL-2.0
+"""System calls, switches between threads, and the use of a second CPU."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+from harness import Experiment, Figure, Side
+from rkt_io.image import create_image
+from rkt_io.process import run
+from rkt_io.runtime import BUILD, run_enclave
+
+MICRO = {libc: BUILD / f"benchmarks/programs/micro-{libc}" for libc in ("musl", "glibc")}
+
+
+def experiments(work: Path) -> Iterator[Experiment]:
+    image = create_image(work / "disk.img", MICRO.values())
+
+    def enclave(figure: Figure, cpus: int, libc: str, *arguments: str) -> Side:
+        command, options = (MICRO[libc].name, *arguments), ("--cpus", str(cpus))
+        return lambda: {
+            figure.name: float(run_enclave(image, *command, options=options).check().stdout)
+        }
+
+    def native(figure: Figure, libc: str, *arguments: str) -> Side:
+        return lambda: {figure.name: float(run(MICRO[libc], *arguments).check().stdout)}
+
+    for test, title in (("getppid", "getppid"), ("semaphore", "semaphore round trip, one CPU")):
+        for libc in MICRO:
+            figure = Figure(f"{title}, {libc}", "ns", lower_is_better=True, min_ratio=3)
+            yield Experiment([figure], enclave(figure, 1, libc, test), native(figure, libc, test))
+
+    figure = Figure("two busy threads on --cpus 2", "k/s")
+    two = ("glibc", "busy", "2")
+    yield Experiment([figure], enclave(figure, 2, *two), native(figure, *two))
+    figure = Figure("the same, against one thread in the enclave", "k/s", min_ratio=1.8)
+    yield Experiment([figure], enclave(figure, 2, *two), enclave(figure, 2, "glibc", "busy", "1"))

@@ -1,0 +1,74 @@
+# SPDX-License-Identifier: GPL-2.0
+"""What a run costs when its program does nothing, with an encrypted disk and a network."""
+
+import re
+import time
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from harness import Experiment, Figure
+from rkt_io.host import Argument
+from rkt_io.image import create_image
+from rkt_io.luks import encrypt_image, generate_key
+from rkt_io.netns import Namespace
+from rkt_io.runtime import Enclave, run_enclave
+
+IDLE_SECONDS = 2
+IDLE_CPU = Figure("idle CPU, all processes", "% of a core", below=2)
+IDLE_MEMORY = Figure("idle resident memory, all processes", "MiB", below=150)
+
+
+def threads(pid: int) -> list[Path]:
+    return list(Path(f"/proc/{pid}/task").iterdir())
+
+
+def family(pid: int) -> list[int]:
+    children = (int(child) for t in threads(pid) for child in (t / "children").read_text().split())
+    return [pid, *(member for child in children for member in family(child))]
+
+
+def cpu_seconds(pids: Sequence[int]) -> float:
+    # Each process's CPU clock, as clock_getcpuclockid() names it. /proc counts only whole ticks.
+    return sum(time.clock_gettime(~pid << 3 | 2) for pid in pids)
+
+
+def resident_mib(pids: Sequence[int]) -> float:
+    """Counts pages that the processes share once for each of them."""
+    statuses = "".join(Path(f"/proc/{pid}/status").read_text() for pid in pids)
+    return sum(map(int, re.findall(r"VmRSS:\s*(\d+) kB", statuses))) / 1024
+
+
+def start_up(title: str, image: Path, options: list[Argument], net: Namespace | None) -> Experiment:
+    figure = Figure(f"start, /bin/true and exit, {title}", "s", below=1)
+
+    def enclave() -> dict[str, float]:
+        start = time.monotonic()
+        run_enclave(image, "/bin/true", options=options, namespace=net).check()
+        return {figure.name: time.monotonic() - start}
+
+    return Experiment([figure], enclave)
+
+
+def experiments(work: Path) -> Iterator[Experiment]:
+    plain = create_image(work / "plain.img", ["true", "dash"])
+    key_file = generate_key(work / "key")
+    encrypted = encrypt_image(plain, work / "disk.img", key_file)
+    options: list[Argument] = ["--key-file", key_file, "--net", "tap:tap0", "--ip", "192.0.2.2/24"]
+
+    def idle() -> dict[str, float]:
+        program = ("dash", "-c", "echo ready; read line")
+        with Enclave(encrypted, *program, options=options, namespace=namespace) as enclave:
+            enclave.wait_for("ready")
+            pids = family(enclave.pid)
+            start, used = time.monotonic(), cpu_seconds(pids)
+            time.sleep(IDLE_SECONDS)
+            share = (cpu_seconds(pids) - used) / (time.monotonic() - start)
+            resident = resident_mib(pids)
+            enclave.wait(stdin=b"\n").check()
+        return {IDLE_CPU.name: 100 * share, IDLE_MEMORY.name: resident}
+
+    yield start_up("plain", plain, [], None)
+    with Namespace() as namespace:
+        namespace.add_tap("tap0", "192.0.2.1/24")
+        yield start_up("LUKS2 and TAP", encrypted, options, namespace)
+        yield Experiment([IDLE_CPU, IDLE_MEMORY], idle)

@@ -1,0 +1,5 @@
+# SPDX-License-Identifier: GPL-2.0
+# The kinds of executable that are tested beyond the dynamically linked PIE.
+
+TEST_PRODUCTS += $(addprefix $(PROGRAMS)/processes-,glibc-nopie glibc-static glibc-static-pie musl-static)
+TEST_PRODUCTS += $(PROGRAMS)/calls-glibc-static

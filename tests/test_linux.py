@@ -1,0 +1,125 @@
+# SPDX-License-Identifier: GPL-2.0
+"""The same binaries do the same natively and in the enclave. See programs/cases.h."""
+
+import functools
+import re
+import time
+from pathlib import Path
+
+import pytest
+from rkt_io.image import check_image, copy_image
+from rkt_io.process import run
+from rkt_io.runtime import run_enclave
+from support import LIBCS, program
+
+SOURCES = Path(__file__).parent / "programs"
+
+# Each libc on one CPU and on several. More CPUs than cores is slow, but must be correct.
+FEW = [("glibc", 1), ("musl", 2)]
+MANY = [*FEW, ("musl", 1), ("glibc", 2), ("glibc", 8)]
+MACHINES = {
+    "calls": MANY,
+    "clocks": [*FEW, ("glibc", 8)],
+    "files": [*FEW, ("glibc", 8)],
+    "memory": [*FEW, ("glibc", 8)],
+    "processes": [*FEW, ("glibc", 8)],
+    "signals": MANY,
+    "threads": [*MANY, ("glibc", 64)],
+}
+
+
+def cases(name):
+    return re.findall(r"^CASE\((\w+)\)", (SOURCES / f"{name}.c").read_text(), re.M)
+
+
+def by_case(output):
+    return dict(re.findall(r"^== (\w+)\n(.*?)(?=^== |\Z)", output, re.M | re.S))
+
+
+@pytest.fixture(scope="module")
+def natively(tmp_path_factory):
+    @functools.cache
+    def outputs(name, libc):
+        folder = tmp_path_factory.mktemp("native")
+        return by_case(run(program(name, libc), cwd=folder, timeout=120).check().stdout)
+
+    return outputs
+
+
+@pytest.fixture(scope="module")
+def in_enclave(base_image, tmp_path_factory):
+    """One run serves all the cases of a program, and a run that fails is not tried again."""
+    image = tmp_path_factory.mktemp("enclave") / "disk.img"
+
+    @functools.cache
+    def attempt(name, libc, cpus):
+        try:
+            options = ["--cpus", str(cpus)]
+            copy_image(base_image, image)
+            result = run_enclave(image, f"/bin/{name}-{libc}", options=options, timeout=120).check()
+            check_image(image)
+        except Exception as error:
+            return error
+        return by_case(result.stdout)
+
+    def outputs(*arguments):
+        if isinstance(outcome := attempt(*arguments), Exception):
+            pytest.fail(str(outcome), pytrace=False)
+        return outcome
+
+    return outputs
+
+
+@pytest.mark.parametrize(
+    ("name", "libc", "cpus", "case"),
+    [
+        (name, libc, cpus, case)
+        for name, machines in MACHINES.items()
+        for libc, cpus in machines
+        for case in cases(name)
+    ],
+)
+def test_same_as_native(natively, in_enclave, name, libc, cpus, case):
+    expected = natively(name, libc)[case]
+    assert expected.endswith("ended with 0\n")
+    assert in_enclave(name, libc, cpus)[case] == expected
+
+
+@pytest.mark.parametrize("case", ["program_is_loaded", "exec_starts_afresh"])
+@pytest.mark.parametrize(
+    "variant", ["glibc-nopie", "glibc-static", "glibc-static-pie", "musl-static"]
+)
+def test_kinds_of_executable(image, variant, case):
+    expected = run(program("processes", variant), case).check()
+    assert run_enclave(image, f"/bin/processes-{variant}", case).check().stdout == expected.stdout
+
+
+@pytest.mark.parametrize("libc", LIBCS)
+def test_fork_is_refused(image, libc):
+    run_enclave(image, f"/bin/processes-{libc}", "fork_is_refused").check()
+
+
+def test_freed_memory_is_used_again(image):
+    run_enclave(image, "/bin/memory-glibc", "recycle", options=["--memory", "128M"]).check()
+
+
+@pytest.mark.parametrize("libc", LIBCS)
+def test_clocks_tell_the_hosts_time_without_system_calls(image, libc):
+    before = time.time()
+    result = run_enclave(image, f"/bin/clocks-{libc}", "read_clocks").check()
+    assert before - 1 < int(result.stdout) / 1e9 < time.time() + 1
+    assert result.stats["syscalls"] < 200
+
+
+@pytest.mark.parametrize("name", ["threads", "files", "processes"])
+def test_stock_musl_program_never_traps(image, name):
+    stats = run_enclave(image, f"/bin/{name}-musl", options=["--cpus", "2"]).check().stats
+    assert stats["syscalls"] > 100
+    assert stats["trapped_syscalls"] == 0
+
+
+@pytest.mark.parametrize("variant", ["glibc", "glibc-static"])
+def test_patched_sites_stop_trapping(image, variant):
+    stats = run_enclave(image, f"/bin/calls-{variant}", "branch_straight_to_a_call").check().stats
+    assert stats["syscalls"] > 20000
+    assert stats["trapped_syscalls"] < 100
