@@ -9,12 +9,21 @@ LOADER_LIBS := -lcrypto
 
 $(LOADER_OBJS): $(B)/%.o: %
 	@mkdir -p $(@D)
-	$(CC) $(LOADER_CFLAGS) -MMD -MP -c $< -o $@
+	@echo "  CC      $*"
+	@$(CC) $(LOADER_CFLAGS) -MMD -MP -c $< -o $@
 
-$(BIN)/rkt-io-run: $(LOADER_OBJS)
+RKT_IO_VERSION := 0.1.0
+
+$(B)/src/loader/version.o: $(LINUX_STAMP) src/loader/build.mk
 	@mkdir -p $(@D)
-	$(CC) -pie -pthread -Wl,-z,relro,-z,now,-z,noexecstack $^ $(LOADER_LIBS) -o $@
+	@echo 'const char rkt_io_version[] = "$(RKT_IO_VERSION)", linux_version[] = "$(LINUX_VERSION)";' | \
+		$(CC) $(LOADER_CFLAGS) -x c -c - -o $@
+
+$(BIN)/rkt-io-run: $(LOADER_OBJS) $(B)/src/loader/version.o
+	@mkdir -p $(@D)
+	@echo "  LD      $(@F)"
+	@$(CC) -pie -pthread -Wl,-z,relro,-z,now,-z,noexecstack $^ $(LOADER_LIBS) -o $@
 
 -include $(LOADER_OBJS:.o=.d)
 
-PRODUCTS += $(if $(wildcard src/loader/main.c),$(BIN)/rkt-io-run,$(LOADER_OBJS))
+PRODUCTS += $(if $(word 2,$(shell grep -lE "^int enclave_run|^struct device .nvme_open" $(LOADER_SRCS))),$(BIN)/rkt-io-run,$(LOADER_OBJS))

@@ -1,0 +1,87 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * What to run, and how the run ended.
+ *
+ * host_boot.launch is a series of records, each padded to a multiple of 8 bytes. The enclave copies
+ * it in once and then zeroes it, since it holds keys. Text ends with its only NUL.
+ */
+#ifndef ABI_LAUNCH_H
+#define ABI_LAUNCH_H
+
+#include <linux/types.h>
+
+#define LAUNCH_MAX_SIZE (64 << 20)
+#define LAUNCH_MAX_DISKS 24
+/* Of each of LAUNCH_ADDRESS, LAUNCH_GATEWAY and LAUNCH_DNS. */
+#define LAUNCH_MAX_ADDRESSES 16
+#define LAUNCH_MESSAGE_SIZE 1024
+
+enum launch_tag {
+	LAUNCH_ARGUMENT = 1, /* text; the first names the program */
+	LAUNCH_VARIABLE, /* text, NAME=VALUE; the last for a name counts */
+	LAUNCH_WORKDIR, /* text, an absolute path */
+	LAUNCH_USER, /* text, USER[:GROUP] */
+	LAUNCH_HOSTNAME, /* text */
+	LAUNCH_SYSCTL, /* text, KEY=VALUE */
+	LAUNCH_STREAMS, /* struct launch_streams */
+	LAUNCH_DISK, /* struct launch_disk, root first; the next three belong to the latest */
+	LAUNCH_DISK_NAME, /* text: what messages call it */
+	LAUNCH_DISK_AT, /* text, an absolute path; the root has none */
+	LAUNCH_DISK_KEY, /* bytes; the disk must then be encrypted */
+	LAUNCH_NIC, /* struct launch_nic */
+	LAUNCH_ADDRESS, /* these three: struct launch_address */
+	LAUNCH_GATEWAY,
+	LAUNCH_DNS,
+};
+
+struct launch_record {
+	__u32 tag;
+	__u32 size; /* of what follows, without padding */
+};
+
+/* What one of the program's descriptors is connected to. The first three are console channels. */
+enum launch_stream {
+	LAUNCH_STREAM_STDIN,
+	LAUNCH_STREAM_STDOUT,
+	LAUNCH_STREAM_STDERR,
+	LAUNCH_STREAM_TERMINAL,
+	LAUNCH_STREAM_NULL,
+};
+
+struct launch_streams {
+	__u8 of_descriptor[3];
+};
+
+enum launch_disk_mode {
+	LAUNCH_DISK_WRITABLE,
+	LAUNCH_DISK_READ_ONLY,
+	LAUNCH_DISK_EPHEMERAL, /* the root only */
+};
+
+struct launch_disk {
+	__u32 mode;
+};
+
+struct launch_nic {
+	__u32 mtu; /* or 0 for the card's own */
+};
+
+struct launch_address {
+	__u8 version; /* 4 or 6 */
+	__u8 prefix; /* in bits */
+	__u8 bytes[16];
+};
+
+/* Text in here is padded with NULs, and need not end with one. */
+struct launch_result {
+	__u64 syscalls;
+	__u64 trapped_syscalls;
+	struct launch_disk_result {
+		__u64 reads, writes;
+		char cipher_driver[128];
+	} disks[LAUNCH_MAX_DISKS];
+	__u64 rx_packets, tx_packets;
+	char message[LAUNCH_MESSAGE_SIZE]; /* a line for the user, or empty */
+};
+
+#endif

@@ -1,0 +1,62 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Bytes that grow, and may be secret. */
+#include "loader/buffer.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "loader/report.h"
+
+#define READ_SIZE 4096
+
+static void make_room(struct buffer *buffer, size_t room)
+{
+	struct buffer larger = { .size = buffer->size, .capacity = 2 * (buffer->size + room) + 1 };
+
+	if (buffer->size + room < buffer->capacity)
+		return;
+	larger.bytes = calloc(1, larger.capacity);
+	if (!larger.bytes)
+		report_fail("the host is out of memory");
+	if (buffer->size)
+		memcpy(larger.bytes, buffer->bytes, buffer->size);
+	buffer_wipe(buffer);
+	*buffer = larger;
+}
+
+void buffer_add(struct buffer *buffer, const void *bytes, size_t size)
+{
+	make_room(buffer, size);
+	memcpy(buffer->bytes + buffer->size, bytes, size);
+	buffer->size += size;
+}
+
+int buffer_add_file(struct buffer *buffer, int fd, size_t most)
+{
+	while (buffer->size <= most) {
+		ssize_t size;
+
+		make_room(buffer, READ_SIZE);
+		size = TEMP_FAILURE_RETRY(read(fd, buffer->bytes + buffer->size, READ_SIZE));
+		if (size <= 0)
+			return size;
+		buffer->size += size;
+	}
+	errno = EFBIG;
+	return -1;
+}
+
+void buffer_wipe(struct buffer *buffer)
+{
+	if (buffer->bytes)
+		explicit_bzero(buffer->bytes, buffer->size);
+	free(buffer->bytes);
+	*buffer = (struct buffer){ 0 };
+}
+
+void buffer_add_text(struct buffer *list, const char *text)
+{
+	buffer_add(list, &text, sizeof(text));
+}

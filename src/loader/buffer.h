@@ -1,0 +1,28 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Bytes that grow, and may be secret: no copy is left behind. Lack of memory ends the run. */
+#ifndef LOADER_BUFFER_H
+#define LOADER_BUFFER_H
+
+#include <stddef.h>
+
+/* Starts zeroed. Once anything was added, `bytes` has a NUL after its `size`. */
+struct buffer {
+	char *bytes;
+	size_t size, capacity;
+};
+
+void buffer_add(struct buffer *buffer, const void *bytes, size_t size);
+
+/* Adds all that can be read. Returns 0, or -1 and sets errno, to EFBIG beyond `most` bytes. */
+int buffer_add_file(struct buffer *buffer, int fd, size_t most);
+
+void buffer_wipe(struct buffer *buffer);
+
+/* For lists of text, which is not copied. */
+void buffer_add_text(struct buffer *list, const char *text);
+
+#define for_each_text(text, list)                                          \
+	for (const char *const *text = (const char *const *)(list)->bytes; \
+	     (list)->size && (const char *)text < (list)->bytes + (list)->size; text++)
+
+#endif

@@ -1,0 +1,74 @@
+// SPDX-License-Identifier: GPL-2.0
+/* How the console's threads start, sleep and wake. */
+#include "loader/console/channel.h"
+
+#include <poll.h>
+#include <signal.h>
+#include <string.h>
+#include <sys/eventfd.h>
+
+#include "loader/report.h"
+#include "loader/wake.h"
+
+/* A program that writes more often than this never leaves the enclave to do so. */
+#define NAP_NS 500000
+
+struct host_console console __attribute__((aligned(64)));
+
+void console_changed(void)
+{
+	__atomic_add_fetch(&console.changes, 1, __ATOMIC_SEQ_CST);
+	wake_any_cpu();
+}
+
+pthread_t console_start_thread(void *(*run)(void *), void *argument)
+{
+	sigset_t blocked, previous;
+	pthread_t thread;
+	int error;
+
+	sigfillset(&blocked);
+	sigdelset(&blocked, SIGTTIN);
+	sigdelset(&blocked, SIGTTOU);
+	pthread_sigmask(SIG_SETMASK, &blocked, &previous);
+	error = pthread_create(&thread, NULL, run, argument);
+	pthread_sigmask(SIG_SETMASK, &previous, NULL);
+	if (error)
+		report_fail("cannot start a thread for the console: %s", strerror(error));
+	return thread;
+}
+
+void channel_start(struct channel *channel, void *(*run)(void *channel))
+{
+	channel->state = channel->input ? &channel->input->state : &channel->output->state;
+	channel->doorbell = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
+	if (channel->doorbell < 0)
+		report_fail("cannot set up %s: %m", channel->name);
+	channel->thread = console_start_thread(run, channel);
+}
+
+void channel_ring(struct channel *channel)
+{
+	/* Saves the enclave from notifying again while the thread is on its way. */
+	shared_store(*channel->state, CONSOLE_AWAKE);
+	eventfd_write(channel->doorbell, 1);
+}
+
+bool channel_sleep(struct channel *channel, enum console_state state,
+		   bool (*has_work)(struct channel *channel))
+{
+	static const struct timespec nap = { .tv_nsec = NAP_NS };
+	struct pollfd fds[] = {
+		{ .fd = channel->doorbell, .events = POLLIN },
+		{ .fd = channel->output && !channel->output->error ? channel->fd : -1 },
+	};
+	eventfd_t rings;
+
+	shared_store(*channel->state, state);
+	if (!has_work(channel))
+		ppoll(fds, 2, state == CONSOLE_NAPPING ? &nap : NULL, NULL);
+	shared_store(*channel->state, CONSOLE_AWAKE);
+	if (fds[0].revents)
+		eventfd_read(channel->doorbell, &rings);
+	return !fds[1].revents;
+}

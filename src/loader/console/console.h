@@ -1,0 +1,20 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* The host's side of abi/console.h, as the rest of the loader sees it. */
+#ifndef LOADER_CONSOLE_CONSOLE_H
+#define LOADER_CONSOLE_CONSOLE_H
+
+#include "abi/console.h"
+
+/* Call it before anything is opened: a closed standard descriptor becomes /dev/null. */
+void console_find_streams(struct launch_streams *streams);
+
+/* Starts a thread for each stream and one for signals. Call it before other threads start. */
+const struct host_console *console_start(void);
+
+/* HOST_CONSOLE_NOTIFY. Never blocks. */
+long console_notify(unsigned long channel);
+
+/* After the run: waits until all output is written, and fails if some was lost. */
+void console_finish(void);
+
+#endif

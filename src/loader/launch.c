@@ -1,0 +1,82 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Turns the options into the launch description. */
+#include "loader/launch.h"
+
+#include <string.h>
+
+#include "loader/keys.h"
+#include "loader/report.h"
+
+static void add(struct buffer *launch, enum launch_tag tag, const void *bytes, size_t size)
+{
+	struct launch_record record = { .tag = tag, .size = size };
+	static const char padding[8];
+
+	buffer_add(launch, &record, sizeof(record));
+	buffer_add(launch, bytes, size);
+	buffer_add(launch, padding, -size % sizeof(padding));
+	if (launch->size > LAUNCH_MAX_SIZE)
+		report_fail("the arguments, variables and keys take over %d MiB",
+			    LAUNCH_MAX_SIZE >> 20);
+}
+
+static void add_text(struct buffer *launch, enum launch_tag tag, const char *text)
+{
+	if (text)
+		add(launch, tag, text, strlen(text) + 1);
+}
+
+static void add_texts(struct buffer *launch, enum launch_tag tag, const struct buffer *list)
+{
+	for_each_text(text, list)
+		add_text(launch, tag, *text);
+}
+
+static void add_addresses(struct buffer *launch, enum launch_tag tag,
+			  const struct address_list *list)
+{
+	for (unsigned int i = 0; i < list->count; i++)
+		add(launch, tag, &list->items[i], sizeof(list->items[i]));
+}
+
+static bool add_disk(struct buffer *launch, const struct disk_options *options)
+{
+	struct launch_disk disk = { .mode = options->mode };
+	struct buffer key = { 0 };
+
+	add(launch, LAUNCH_DISK, &disk, sizeof(disk));
+	add_text(launch, LAUNCH_DISK_NAME, options->source);
+	add_text(launch, LAUNCH_DISK_AT, options->at);
+	if (!key_obtain(options, &key))
+		return false;
+	add(launch, LAUNCH_DISK_KEY, key.bytes, key.size);
+	buffer_wipe(&key);
+	return true;
+}
+
+bool launch_describe(struct buffer *launch, const struct options *options,
+		     const struct launch_streams *streams)
+{
+	struct launch_nic nic = { .mtu = options->mtu };
+	bool has_keys = false;
+
+	for (char **argument = options->arguments; *argument; argument++)
+		add_text(launch, LAUNCH_ARGUMENT, *argument);
+	add_texts(launch, LAUNCH_VARIABLE, &options->file_variables);
+	add_texts(launch, LAUNCH_VARIABLE, &options->variables);
+	add_text(launch, LAUNCH_WORKDIR, options->workdir);
+	add_text(launch, LAUNCH_USER, options->user);
+	add_text(launch, LAUNCH_HOSTNAME, options->hostname);
+	add_texts(launch, LAUNCH_SYSCTL, &options->sysctls);
+	add(launch, LAUNCH_STREAMS, streams, sizeof(*streams));
+
+	if (options->tap)
+		add(launch, LAUNCH_NIC, &nic, sizeof(nic));
+	add_addresses(launch, LAUNCH_ADDRESS, &options->addresses);
+	add_addresses(launch, LAUNCH_GATEWAY, &options->gateways);
+	add_addresses(launch, LAUNCH_DNS, &options->name_servers);
+
+	for (unsigned int i = 0; i < options->disk_count; i++)
+		has_keys |= add_disk(launch, &options->disks[i]);
+	return has_keys;
+}

@@ -1,0 +1,167 @@
+// SPDX-License-Identifier: GPL-2.0
+/* rkt-io-run: from the command line to the program's exit status. */
+#include <errno.h>
+#include <limits.h>
+#include <signal.h>
+#include <stdio.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "abi/host.h"
+#include "loader/console/console.h"
+#include "loader/devices/devices.h"
+#include "loader/devices/net.h"
+#include "loader/enclave.h"
+#include "loader/launch.h"
+#include "loader/options.h"
+#include "loader/report.h"
+#include "loader/stats.h"
+#include "loader/wake.h"
+
+/* ../lib/rkt-io/NAME, seen from the folder of this program. */
+static const char *library_file(const char *name)
+{
+	char self[PATH_MAX] = "", *path;
+
+	if (readlink("/proc/self/exe", self, sizeof(self) - 1) < 0)
+		report_fail("cannot find where rkt-io is installed: /proc/self/exe: %m");
+	for (int level = 0; level < 2 && strrchr(self, '/'); level++)
+		*strrchr(self, '/') = '\0';
+	if (asprintf(&path, "%s/lib/rkt-io/%s", self, name) < 0)
+		report_fail("the host is out of memory");
+	return path;
+}
+
+static struct device *opened(struct device *device, const struct device_error *error)
+{
+	if (!device)
+		report_fail("%s", error->text);
+	return device;
+}
+
+static const struct host_pci *start_devices(const struct options *options)
+{
+	struct device *devices[LAUNCH_MAX_DISKS + 1];
+	const struct host_pci *pci;
+	struct device_error error;
+	unsigned int count;
+
+	for (count = 0; count < options->disk_count; count++) {
+		struct nvme_options disk = {
+			.path = options->disks[count].source,
+			.read_only = options->disks[count].mode != LAUNCH_DISK_WRITABLE,
+			.host_cache = options->host_cache,
+			.cpus = options->cpus,
+		};
+
+		devices[count] = opened(nvme_open(&disk, &error), &error);
+	}
+	if (options->tap) {
+		struct net_options card = {
+			.tap = options->tap,
+			.mac = options->has_mac ? options->mac : NULL,
+			.mtu = options->mtu,
+		};
+
+		devices[count++] = opened(net_open(&card, &error), &error);
+	}
+	report_at_end(devices_stop);
+	pci = devices_start(devices, count, options->cpus, &error);
+	if (!pci)
+		report_fail("%s", error.text);
+	return pci;
+}
+
+static void device_process_died(const char *cause)
+{
+	enclave_fail("%s", cause);
+}
+
+static void build_enclave(const struct options *options, bool has_keys)
+{
+	const char *archives[] = { library_file("init.cpio"), library_file("unlock.cpio") };
+	struct enclave_config config = {
+		.mode = options->sgx,
+		.elf_path = library_file("enclave.elf"),
+		.initrd_paths = archives,
+		.initrd_count = has_keys ? 2 : 1,
+		.cpus = options->cpus,
+		.memory = options->memory,
+	};
+
+	if (enclave_build(&config))
+		report_fail("%s", enclave_error());
+	report_info("%s enclave with %u CPUs and %llu MiB",
+		    enclave_is_emulated() ? "emulated" : "hardware", options->cpus,
+		    (unsigned long long)options->memory >> 20);
+}
+
+static long serve(unsigned int cpu, unsigned long call, const unsigned long args[4])
+{
+	(void)cpu;
+	if (call == HOST_CONSOLE_NOTIFY)
+		return console_notify(args[0]);
+	return devices_host_call(call, args[0], args[1], args[2], args[3]);
+}
+
+static void print_kernel_log(const char *text, size_t size)
+{
+	fwrite(text, 1, size, stderr);
+}
+
+int main(int argc, char **argv)
+{
+	static struct options options;
+	struct enclave_host host = { .serve = serve };
+	const struct launch_result *result;
+	const struct host_console *console;
+	struct launch_streams streams;
+	struct buffer launch = { 0 };
+	struct device_error error;
+	bool has_keys;
+	int status;
+
+	(void)argc;
+	console_find_streams(&streams);
+	signal(SIGPIPE, SIG_IGN);
+	signal(SIGXFSZ, SIG_IGN);
+	options_parse(&options, argv);
+	report_verbose = options.verbose;
+	if (options.verbose) {
+		host.flags |= HOST_BOOT_VERBOSE;
+		host.log = print_kernel_log;
+	}
+
+	status = wake_init(options.cpus);
+	if (status)
+		report_fail("cannot set up %u virtual CPUs: %s", options.cpus, strerror(-status));
+	host.pci = start_devices(&options);
+	/* After the fork, so that the device process never holds a key. */
+	has_keys = launch_describe(&launch, &options, &streams);
+	host.launch = launch.bytes;
+	host.launch_size = launch.size;
+	stats_open(&options);
+
+	host.console = console = console_start();
+	if (!devices_watch(device_process_died, &error))
+		report_fail("%s", error.text);
+	build_enclave(&options, has_keys);
+	if (enclave_fallback_cause())
+		report_warn(
+			"warning: %s, so the enclave is emulated and protects nothing; --sgx emulated hides this line",
+			enclave_fallback_cause());
+	status = enclave_run(&host);
+	if (status < 0)
+		report_fail("%s", enclave_error());
+
+	/* The images are free again before a slow reader has taken the last output. */
+	devices_stop();
+	console_finish();
+	result = &console->result;
+	if (*result->message && status == STATUS_RUNTIME_FAILURE)
+		report_fail("%.*s", LAUNCH_MESSAGE_SIZE, result->message);
+	if (*result->message)
+		report_warn("%.*s", LAUNCH_MESSAGE_SIZE, result->message);
+	stats_write(&options, result);
+	report_exit(status);
+}

@@ -1,0 +1,314 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Each option: its name, its help, and what it accepts. */
+#include "loader/option_table.h"
+
+#include <limits.h>
+#include <linux/if_ether.h>
+#include <net/if.h>
+#include <string.h>
+
+#include "abi/layout.h"
+#include "loader/environment.h"
+#include "loader/values.h"
+
+#define QUOTE_TOKEN(token) #token
+#define QUOTE(macro) QUOTE_TOKEN(macro)
+
+#define MAX_MEMORY (1ULL << 40)
+
+static const char *after(const char *text, const char *start)
+{
+	return strncasecmp(text, start, strlen(start)) ? NULL : text + strlen(start);
+}
+
+static const char *set_sgx(struct options *options, const char *value)
+{
+	if (!strcasecmp(value, "auto"))
+		options->sgx = ENCLAVE_AUTO;
+	else if (!strcasecmp(value, "hardware"))
+		options->sgx = ENCLAVE_HARDWARE;
+	else if (!strcasecmp(value, "emulated"))
+		options->sgx = ENCLAVE_EMULATED;
+	else
+		return "expected auto, hardware or emulated";
+	return NULL;
+}
+
+static const char *set_cpus(struct options *options, const char *value)
+{
+	if (!parse_number(value, 1, ENCLAVE_MAX_CPUS, &options->cpus))
+		return "expected a number from 1 to " QUOTE(ENCLAVE_MAX_CPUS);
+	return NULL;
+}
+
+static const char *set_memory(struct options *options, const char *value)
+{
+	if (!parse_size(value, &options->memory))
+		return "expected a size such as 512M, 2g or 4GiB";
+	if (options->memory < ENCLAVE_MIN_MEMORY)
+		return "too little memory to start; give a size such as 256M";
+	if (options->memory > MAX_MEMORY)
+		return "the most is 1 TiB";
+	options->memory -= options->memory % ENCLAVE_PAGE_SIZE;
+	return NULL;
+}
+
+static const char *add_variable(struct options *options, const char *value)
+{
+	return environment_add(&options->variables, value);
+}
+
+static const char *add_variable_file(struct options *options, const char *value)
+{
+	environment_add_file(&options->file_variables, value);
+	return NULL;
+}
+
+static const char *set_workdir(struct options *options, const char *value)
+{
+	options->workdir = value;
+	return *value == '/' ? NULL : "expected an absolute path in the image";
+}
+
+static const char *set_user(struct options *options, const char *value)
+{
+	const char *colon = strchr(value, ':');
+
+	options->user = value;
+	if (colon && (colon == value || !colon[1] || strchr(colon + 1, ':')))
+		return "expected USER or USER:GROUP, as names or numbers";
+	return NULL;
+}
+
+static const char *set_hostname(struct options *options, const char *value)
+{
+	options->hostname = value;
+	for (const unsigned char *c = (const unsigned char *)value; *c; c++) {
+		if (*c <= ' ')
+			return "a host name has no spaces or control characters";
+	}
+	return strlen(value) > HOST_NAME_MAX ? "the most is " QUOTE(HOST_NAME_MAX) " bytes" : NULL;
+}
+
+static const char *add_sysctl(struct options *options, const char *value)
+{
+	const char *equals = strchr(value, '=');
+
+	if (!equals || equals == value)
+		return "expected KEY=VALUE, such as net.core.somaxconn=4096";
+	buffer_add_text(&options->sysctls, value);
+	return NULL;
+}
+
+static const char *set_key_file(struct options *options, const char *value)
+{
+	options->disks[0].key_file = value;
+	return NULL;
+}
+
+/* Copies out the text up to the next comma, where two commas stand for one. NULL at the end. */
+static const char *next_field(const char **rest)
+{
+	struct buffer field = { 0 };
+	const char *c = *rest;
+
+	if (!c)
+		return NULL;
+	buffer_add(&field, "", 0);
+	for (; *c && (*c != ',' || c[1] == ','); c += *c == ',' ? 2 : 1)
+		buffer_add(&field, c, 1);
+	*rest = *c ? c + 1 : NULL;
+	return field.bytes;
+}
+
+/* Without empty and "." parts, so that equal paths are equal text. NULL if it has "..". */
+static const char *plain_path(const char *path)
+{
+	struct buffer plain = { 0 };
+
+	buffer_add(&plain, "", 0);
+	while (*(path += strspn(path, "/"))) {
+		size_t size = strcspn(path, "/");
+
+		if (size == 2 && !strncmp(path, "..", size))
+			return NULL;
+		if (size != 1 || *path != '.')
+			buffer_add(&plain, path - 1, size + 1);
+		path += size;
+	}
+	return plain.bytes;
+}
+
+static const char *add_disk(struct options *options, const char *value)
+{
+	struct disk_options disk = { .source = next_field(&value) };
+	const char *field, *setting;
+	bool read_only = false;
+
+	if (options->disk_count == LAUNCH_MAX_DISKS)
+		return "the most is " QUOTE(LAUNCH_MAX_DISKS) " disks, the root included";
+	while ((field = next_field(&value))) {
+		if ((setting = after(field, "at=")))
+			disk.at = setting;
+		else if ((setting = after(field, "key-file=")) && *setting)
+			disk.key_file = setting;
+		else if (!strcasecmp(field, "ro") || !strcasecmp(field, "rw"))
+			read_only = !strcasecmp(field, "ro");
+		else if (!(setting = after(field, "ro=")) || !parse_boolean(setting, &read_only))
+			return "expected SOURCE,at=DIR[,ro][,key-file=FILE]; write ,, for a comma";
+	}
+	if (!*disk.source || !disk.at)
+		return "expected SOURCE,at=DIR, which says where to mount it";
+	if (*disk.at != '/' || !(disk.at = plain_path(disk.at)) || !*disk.at)
+		return "at= takes an absolute path below /, without ..";
+	for (unsigned int i = 1; i < options->disk_count; i++) {
+		if (!strcmp(options->disks[i].at, disk.at))
+			return "another disk is mounted there";
+	}
+	disk.mode = read_only ? LAUNCH_DISK_READ_ONLY : LAUNCH_DISK_WRITABLE;
+	options->disks[options->disk_count++] = disk;
+	return NULL;
+}
+
+static const char *set_net(struct options *options, const char *value)
+{
+	options->tap = after(value, "tap:");
+	if (options->tap ? !*options->tap : strcasecmp(value, "none"))
+		return "expected none or tap:NAME";
+	if (options->tap && strlen(options->tap) >= IF_NAMESIZE)
+		return "no interface has so long a name";
+	return NULL;
+}
+
+static const char *add_to(struct address_list *list, const struct launch_address *address)
+{
+	for (unsigned int i = 0; i < list->count; i++) {
+		if (!memcmp(&list->items[i], address, sizeof(*address)))
+			return NULL;
+	}
+	if (list->count == LAUNCH_MAX_ADDRESSES)
+		return "the most is " QUOTE(LAUNCH_MAX_ADDRESSES) " addresses";
+	list->items[list->count++] = *address;
+	return NULL;
+}
+
+static const char *add_ip(struct options *options, const char *value)
+{
+	struct launch_address address;
+
+	if (!parse_address_and_prefix(value, &address))
+		return "expected an address with its prefix length, such as 10.0.1.2/24 or fd00::2/64";
+	return add_to(&options->addresses, &address);
+}
+
+static const char *add_bare_address(struct address_list *list, const char *value)
+{
+	struct launch_address address;
+
+	if (!parse_address(value, &address))
+		return "expected an address such as 10.0.1.1 or fd00::1";
+	return add_to(list, &address);
+}
+
+static const char *add_gateway(struct options *options, const char *value)
+{
+	return add_bare_address(&options->gateways, value);
+}
+
+static const char *add_dns(struct options *options, const char *value)
+{
+	return add_bare_address(&options->name_servers, value);
+}
+
+static const char *set_mtu(struct options *options, const char *value)
+{
+	if (!parse_number(value, ETH_MIN_MTU, ETH_MAX_MTU, &options->mtu))
+		return "expected a number from 68 to 65535";
+	return NULL;
+}
+
+static const char *set_mac(struct options *options, const char *value)
+{
+	static const uint8_t zero[ETH_ALEN];
+
+	if (!parse_mac(value, options->mac))
+		return "expected an address such as 02:00:00:00:00:01";
+	if (options->mac[0] & 1 || !memcmp(options->mac, zero, ETH_ALEN))
+		return "a card cannot have a multicast or all-zero address";
+	options->has_mac = true;
+	return NULL;
+}
+
+static const char *set_stats(struct options *options, const char *value)
+{
+	options->stats = value;
+	return NULL;
+}
+
+#define BOOLEAN(field) .offset = offsetof(struct options, field)
+
+/* clang-format off */
+const struct option_row option_table[] = {
+	{ .heading = "Enclave",
+	  .name = "sgx", .value = "MODE", .set = set_sgx,
+	  .help = "hardware, emulated, or auto (default), which warns\n"
+		  "when it falls back to emulation" },
+	{ .name = "cpus", .value = "N", .set = set_cpus,
+	  .help = "virtual CPUs, 1 to " QUOTE(ENCLAVE_MAX_CPUS) " (default: the host's cores\n"
+		  "less one, from 1 to 8)" },
+	{ .letter = 'm', .name = "memory", .value = "SIZE", .set = set_memory,
+	  .help = "the most memory to use, such as 512M (default: 2G)" },
+
+	{ .heading = "Program",
+	  .letter = 'e', .name = "env", .value = "NAME[=VALUE]", .set = add_variable,
+	  .help = "set a variable, by default to the host's value" },
+	{ .name = "env-file", .value = "FILE", .set = add_variable_file,
+	  .help = "set the variables in FILE, one on each line" },
+	{ .letter = 'w', .name = "workdir", .value = "DIR", .set = set_workdir,
+	  .help = "start in DIR (default: /)" },
+	{ .letter = 'u', .name = "user", .value = "USER[:GROUP]", .set = set_user,
+	  .help = "run as this name or number (default: 0)" },
+	{ .name = "hostname", .value = "NAME", .set = set_hostname,
+	  .help = "the host name (default: rkt-io)" },
+	{ .name = "sysctl", .value = "KEY=VALUE", .set = add_sysctl,
+	  .help = "set a parameter of the enclave's kernel" },
+
+	{ .heading = "Disks",
+	  .name = "key-file", .value = "FILE", .set = set_key_file,
+	  .help = "unlock a LUKS image with every byte of FILE\n"
+		  "(default: ask the terminal for the passphrase)" },
+	{ .name = "read-only", BOOLEAN(read_only),
+	  .help = "writes to IMAGE fail; /tmp and /run are in memory" },
+	{ .name = "ephemeral", BOOLEAN(ephemeral),
+	  .help = "writes to IMAGE go to memory, and vanish" },
+	{ .name = "disk", .value = "SOURCE,at=DIR[,ro][,key-file=FILE]", .set = add_disk,
+	  .help = "mount a further disk; ,, is a comma" },
+	{ .name = "host-cache", .value = "on|off", BOOLEAN(host_cache),
+	  .help = "use the host's page cache (default: on)" },
+
+	{ .heading = "Network",
+	  .name = "net", .value = "none|tap:NAME", .set = set_net,
+	  .help = "what eth0 is connected to (default: none)" },
+	{ .name = "ip", .value = "ADDRESS/PREFIX", .set = add_ip,
+	  .help = "give eth0 an IPv4 or IPv6 address" },
+	{ .name = "gateway", .value = "ADDRESS", .set = add_gateway,
+	  .help = "add a default route" },
+	{ .name = "dns", .value = "ADDRESS", .set = add_dns,
+	  .help = "use this name server in place of the image's" },
+	{ .name = "mtu", .value = "N", .set = set_mtu,
+	  .help = "the MTU of eth0" },
+	{ .name = "mac", .value = "ADDRESS", .set = set_mac,
+	  .help = "the Ethernet address of eth0" },
+
+	{ .heading = "Information",
+	  .name = "verbose", BOOLEAN(verbose),
+	  .help = "log the runtime and its kernel on standard error" },
+	{ .name = "stats", .value = "FILE", .set = set_stats,
+	  .help = "write counters as JSON at exit" },
+	{ .letter = 'h', .name = "help", BOOLEAN(help),
+	  .help = "print this text" },
+	{ .name = "version", BOOLEAN(version),
+	  .help = "print the versions of rkt-io and its kernel" },
+	{ 0 },
+};
+/* clang-format on */

@@ -1,0 +1,48 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* The command line. */
+#ifndef LOADER_OPTIONS_H
+#define LOADER_OPTIONS_H
+
+#include "abi/launch.h"
+#include "loader/buffer.h"
+#include "loader/enclave.h"
+
+struct disk_options {
+	const char *source;
+	const char *at; /* NULL for the root */
+	const char *key_file;
+	enum launch_disk_mode mode;
+};
+
+struct address_list {
+	struct launch_address items[LAUNCH_MAX_ADDRESSES];
+	unsigned int count;
+};
+
+struct options {
+	enum enclave_mode sgx;
+	unsigned int cpus;
+	uint64_t memory;
+
+	char **arguments;
+	struct buffer file_variables, variables, sysctls; /* lists of text */
+	const char *workdir, *user, *hostname;
+
+	struct disk_options disks[LAUNCH_MAX_DISKS]; /* root first */
+	unsigned int disk_count;
+	bool read_only, ephemeral, host_cache;
+
+	const char *tap;
+	struct address_list addresses, gateways, name_servers;
+	unsigned int mtu;
+	bool has_mac;
+	uint8_t mac[6];
+
+	bool verbose, help, version;
+	const char *stats;
+};
+
+/* Ends the process after --help and --version, and on any mistake. */
+void options_parse(struct options *options, char **argv);
+
+#endif

@@ -1,0 +1,13 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* The --stats file. Both functions do nothing without that option. */
+#ifndef LOADER_STATS_H
+#define LOADER_STATS_H
+
+#include "loader/options.h"
+
+/* Finds a bad path before the run. A run that fails leaves the file as it was. */
+void stats_open(const struct options *options);
+
+void stats_write(const struct options *options, const struct launch_result *result);
+
+#endif
