@@ -1,0 +1,51 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Finds the host's console, and carries wake-ups in both directions. */
+#include <linux/init.h>
+
+#include <asm/poller.h>
+#include <asm/run.h>
+
+#include "console.h"
+#include "enclave/hostcall.h"
+
+struct host_console __host *host_console;
+DECLARE_WAIT_QUEUE_HEAD(console_changes);
+
+void console_notify(enum console_channel channel, const __u64 __host *state, bool can_wait)
+{
+	u64 untrusted_state;
+
+	host_fence();
+	untrusted_state = host_read64(state);
+	if (untrusted_state == CONSOLE_ASLEEP || (untrusted_state == CONSOLE_NAPPING && !can_wait))
+		host_call(HOST_CONSOLE_NOTIFY, channel, 0, 0, 0);
+}
+
+static bool poll_console(struct lkl_poller *poller)
+{
+	static u64 seen;
+	u64 untrusted_changes = host_read64(&host_console->changes);
+
+	if (untrusted_changes == READ_ONCE(seen))
+		return false;
+	/* Two CPUs may race here. The worst result is one wake-up too many. */
+	WRITE_ONCE(seen, untrusted_changes);
+	wake_up_all(&console_changes);
+	return true;
+}
+
+static struct lkl_poller poller = { .poll = poll_console, .rate = LKL_POLL_LAZY };
+
+static int __init host_console_init(void)
+{
+	host_console = host_range(untrusted_boot.console, sizeof(struct host_console));
+	if (!host_console)
+		lkl_fail("the host's console is not in host memory");
+	console_input_init();
+	console_output_init();
+	if (lkl_poller_register(&poller))
+		lkl_fail("no poller is left for the console");
+	lkl_poller_start_everywhere(&poller);
+	return 0;
+}
+subsys_initcall(host_console_init);

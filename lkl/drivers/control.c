@@ -1,0 +1,121 @@
+// SPDX-License-Identifier: GPL-2.0
+/* The device of enclave/init/control_device.h. */
+#include <linux/fs.h>
+#include <linux/miscdevice.h>
+#include <linux/sched.h>
+#include <linux/uaccess.h>
+
+#include <asm/run.h>
+
+#include "console.h"
+#include "enclave/hostcall.h"
+#include "enclave/init/control_device.h"
+
+static void __host *launch;
+static size_t launch_size;
+
+static int control_open(struct inode *inode, struct file *file)
+{
+	return is_global_init(current) ? stream_open(inode, file) : -EPERM;
+}
+
+/* Only init reads, from its one thread. */
+static u64 events_read;
+
+static ssize_t control_read(struct file *file, char __user *to, size_t size, loff_t *position)
+{
+	u64 untrusted_count = host_read64(&host_console->event_count);
+	struct console_event untrusted_event;
+
+	if (size < sizeof(untrusted_event))
+		return -EINVAL;
+	if (untrusted_count == events_read)
+		return -EAGAIN;
+	if (untrusted_count - events_read > CONSOLE_EVENT_SLOTS)
+		events_read = untrusted_count - CONSOLE_EVENT_SLOTS;
+	copy_from_host(&untrusted_event, &host_console->events[events_read++ % CONSOLE_EVENT_SLOTS],
+		       sizeof(untrusted_event));
+	if (copy_to_user(to, &untrusted_event, sizeof(untrusted_event)))
+		return -EFAULT;
+	return sizeof(untrusted_event);
+}
+
+static __poll_t control_poll(struct file *file, poll_table *table)
+{
+	poll_wait(file, &console_changes, table);
+	return host_read64(&host_console->event_count) == events_read ? 0 : EPOLLIN;
+}
+
+static long take_launch(u8 __user *to)
+{
+	static atomic_t taken;
+	long error = 0;
+	u8 piece[512];
+
+	if (atomic_xchg(&taken, 1))
+		return -EALREADY;
+	for (size_t done = 0; done < launch_size && !error; done += sizeof(piece)) {
+		size_t size = min(launch_size - done, sizeof(piece));
+
+		copy_from_host(piece, launch + done, size);
+		error = copy_to_user(to + done, piece, size) ? -EFAULT : 0;
+	}
+	memzero_explicit(piece, sizeof(piece));
+	clear_host(launch, launch_size);
+	return error;
+}
+
+static long end_run(const struct control_end __user *from)
+{
+	static struct control_end end;
+
+	if (copy_from_user(&end, from, sizeof(end)))
+		return -EFAULT;
+	lkl_syscall_counts(&end.result.syscalls, &end.result.trapped_syscalls);
+	copy_to_host(&host_console->result, &end.result, sizeof(end.result));
+	host_exit(end.status);
+}
+
+static long control_ioctl(struct file *file, unsigned int command, unsigned long argument)
+{
+	switch (command) {
+	case CONTROL_LAUNCH_SIZE:
+		return launch_size;
+	case CONTROL_TAKE_LAUNCH:
+		return take_launch((u8 __user *)argument);
+	case CONTROL_OPEN_STREAM:
+		return argument <= CONSOLE_STDERR ? console_open_pipe(argument) : -EINVAL;
+	case CONTROL_COUNT_SYSCALLS:
+		lkl_count_syscalls();
+		return 0;
+	case CONTROL_END:
+		return end_run((struct control_end __user *)argument);
+	default:
+		return -ENOTTY;
+	}
+}
+
+static const struct file_operations control_operations = {
+	.open = control_open,
+	.read = control_read,
+	.poll = control_poll,
+	.unlocked_ioctl = control_ioctl,
+};
+
+static struct miscdevice control_device = {
+	.minor = MISC_DYNAMIC_MINOR,
+	.name = CONTROL_DEVICE,
+	.fops = &control_operations,
+};
+
+static int __init control_init(void)
+{
+	launch = host_range(untrusted_boot.launch, untrusted_boot.launch_size);
+	if (!launch || untrusted_boot.launch_size > LAUNCH_MAX_SIZE)
+		lkl_fail("the host's launch description is too large, or not in host memory");
+	launch_size = untrusted_boot.launch_size;
+	if (misc_register(&control_device))
+		lkl_fail("cannot register the control device");
+	return 0;
+}
+device_initcall(control_init);

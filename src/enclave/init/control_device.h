@@ -1,0 +1,36 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * The device through which init meets the host, as both init and the kernel see it. Only process 1
+ * may open it. read() never blocks, and gives one unchecked struct console_event.
+ */
+#ifndef ENCLAVE_INIT_CONTROL_DEVICE_H
+#define ENCLAVE_INIT_CONTROL_DEVICE_H
+
+#include <linux/ioctl.h>
+
+#include "abi/console.h"
+#include "abi/launch.h"
+
+#define CONTROL_DEVICE "rkt-io-control"
+
+/* The host's terminal works only with its own line discipline, which init must select. */
+#define TERMINAL_DEVICE "ttyhost"
+#define TERMINAL_LINE_DISCIPLINE 29
+
+struct control_end {
+	__u64 status;
+	struct launch_result result; /* the kernel adds the counts of system calls */
+};
+
+/* Returns the size of the launch description. */
+#define CONTROL_LAUNCH_SIZE _IO('K', 0)
+/* (buffer of that size): works once. */
+#define CONTROL_TAKE_LAUNCH _IO('K', 1)
+/* (CONSOLE_STDIN, CONSOLE_STDOUT or CONSOLE_STDERR): returns a close-on-exec descriptor. */
+#define CONTROL_OPEN_STREAM _IO('K', 2)
+/* Counts the system calls of the caller and its descendants. */
+#define CONTROL_COUNT_SYSCALLS _IO('K', 3)
+/* Does not return. */
+#define CONTROL_END _IOW('K', 4, struct control_end)
+
+#endif
