@@ -1,0 +1,177 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Opens, checks, mounts and closes the disks. */
+#include "enclave/init/disks.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/ioctl.h>
+#include <sys/mount.h>
+#include <unistd.h>
+
+#include "enclave/init/end.h"
+#include "enclave/init/ext4.h"
+#include "enclave/init/files.h"
+#include "enclave/init/luks.h"
+
+/* <linux/fs.h> clashes with <sys/mount.h>. */
+#ifndef FITHAW
+#define FITHAW _IOWR('X', 120, int)
+#endif
+
+/* Zeroing inode tables in the background would fill a sparse image, and take a CPU to do it. */
+#define EXT4_SETTINGS "noinit_itable"
+
+/* The kernel lets go of a dead process's last files a moment later. */
+#define BUSY_TRIES 5000
+#define BUSY_PAUSE_US 1000
+
+static struct disk {
+	const struct disk_description *description;
+	char drive[32]; /* its name in /dev and /sys/block */
+	char device[64]; /* what holds the file system */
+	char folder[32];
+	char cipher_driver[sizeof(((struct launch_disk_result *)0)->cipher_driver)];
+	int writable_root; /* a descriptor, which collects write errors, or 0 */
+} disks[LAUNCH_MAX_DISKS];
+static unsigned int disk_count;
+
+#define for_each_disk(disk) for (struct disk *disk = disks; disk < disks + disk_count; disk++)
+
+static void unlock(struct disk *disk, struct disk_description *description)
+{
+	char mapping[32];
+
+	snprintf(mapping, sizeof(mapping), "disk%td", disk - disks);
+	luks_unlock(description, disk->device, mapping, disk->cipher_driver,
+		    sizeof(disk->cipher_driver));
+	snprintf(disk->device, sizeof(disk->device), "/dev/mapper/%s", mapping);
+}
+
+/* ext4 gives its reasons only to the kernel's log. */
+static void fail_to_mount(const struct disk *disk, int log)
+{
+	int error = errno;
+	char record[1024];
+	ssize_t size;
+
+	while (error != ENOMEM && (size = read(log, record, sizeof(record) - 1)) > 0) {
+		const char *reason;
+
+		record[size] = '\0';
+		/* A record starts with its level. Those up to 4 are warnings and errors. */
+		if (*record <= '4' && strstr(record, "EXT4-fs") && (reason = strstr(record, "): ")))
+			fail("cannot mount %s: %.*s; check it with e2fsck", disk->description->name,
+			     (int)strcspn(reason + 3, "\n"), reason + 3);
+	}
+	errno = error;
+	fail("cannot mount %s: %m", disk->description->name);
+}
+
+static void mount_disk(const struct disk *disk, unsigned long flags)
+{
+	int log = open("/dev/kmsg", O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+
+	lseek(log, 0, SEEK_END);
+	if (mount(disk->device, disk->folder, "ext4", flags, EXT4_SETTINGS))
+		fail_to_mount(disk, log);
+	close(log);
+}
+
+void disks_open(struct description *description)
+{
+	for (unsigned int i = 0; i < description->disk_count; i++) {
+		struct disk *disk = &disks[disk_count++];
+
+		disk->description = &description->disks[i];
+		snprintf(disk->drive, sizeof(disk->drive), "nvme%un1", i);
+		snprintf(disk->device, sizeof(disk->device), "/dev/nvme%un1", i);
+		snprintf(disk->folder, sizeof(disk->folder), "disks/%u", i);
+		if (description->disks[i].key)
+			unlock(disk, &description->disks[i]);
+		ext4_check(disk->description, disk->device);
+	}
+	luks_remove_helper();
+
+	for_each_disk(disk) {
+		if (make_folders(disk->folder))
+			fail("cannot mount %s: %m", disk->description->name);
+		mount_disk(disk, MS_RDONLY);
+	}
+}
+
+const char *disk_folder(unsigned int index)
+{
+	return disks[index].folder;
+}
+
+void disks_allow_writes(void)
+{
+	for_each_disk(disk) {
+		if (disk->description->mode != LAUNCH_DISK_WRITABLE)
+			continue;
+		mount_disk(disk, MS_REMOUNT);
+		disk->writable_root = open(disk->folder, O_RDONLY | O_CLOEXEC);
+	}
+}
+
+void disks_thaw(void)
+{
+	for_each_disk(disk) {
+		if (disk->writable_root)
+			ioctl(disk->writable_root, FITHAW, 0);
+	}
+}
+
+/*
+ * Going read-only leaves on the disk exactly what unmounting does. Unlike unmounting, it works
+ * whatever the program has mounted on top, and it reports errors.
+ */
+static int close_disk(const struct disk *disk)
+{
+	int error = syncfs(disk->writable_root) ? errno : 0;
+
+	for (int tries = 1; mount(NULL, disk->folder, NULL, MS_REMOUNT | MS_RDONLY, NULL);
+	     tries++) {
+		if (errno != EBUSY || tries == BUSY_TRIES)
+			return error ?: errno;
+		usleep(BUSY_PAUSE_US);
+	}
+	return error;
+}
+
+const char *disks_close(void)
+{
+	const char *troubled = NULL;
+	int first_error = 0;
+
+	for_each_disk(disk) {
+		int error = disk->writable_root ? close_disk(disk) : 0;
+
+		if (error && !troubled) {
+			troubled = disk->description->name;
+			first_error = error;
+		}
+	}
+	errno = first_error;
+	return troubled;
+}
+
+void disks_report(struct launch_result *result)
+{
+	for_each_disk(disk) {
+		struct launch_disk_result *counters = &result->disks[disk - disks];
+		char path[64];
+		FILE *file;
+
+		memcpy(counters->cipher_driver, disk->cipher_driver, sizeof(disk->cipher_driver));
+		snprintf(path, sizeof(path), "/sys/block/%s/stat", disk->drive);
+		file = fopen(path, "re");
+		if (!file)
+			continue;
+		if (fscanf(file, "%llu %*u %*u %*u %llu", &counters->reads, &counters->writes) != 2)
+			counters->reads = 0;
+		fclose(file);
+	}
+}

@@ -1,0 +1,106 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Runs the helper that opens a LUKS disk. */
+#include "enclave/init/luks.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <spawn.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/uio.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "enclave/init/ciphers.h"
+#include "enclave/init/end.h"
+#include "enclave/init/supervise.h"
+
+#define HELPER_FOLDER "/unlock"
+
+static pid_t start_helper(const struct disk_description *disk, const char *device,
+			  const char *mapping, int key_fd, int complaint_fd)
+{
+	static const char *const environment[] = {
+		"LD_LIBRARY_PATH=" HELPER_FOLDER,
+		"DM_DISABLE_UDEV=1",
+		NULL,
+	};
+	char key_size[24];
+	const char *arguments[] = {
+		HELPER_FOLDER "/unlock",
+		device,
+		mapping,
+		disk->mode == LAUNCH_DISK_WRITABLE ? "rw" : "ro",
+		key_size,
+		NULL,
+	};
+	posix_spawn_file_actions_t actions;
+	pid_t helper;
+
+	snprintf(key_size, sizeof(key_size), "%zu", disk->key_size);
+	posix_spawn_file_actions_init(&actions);
+	errno = posix_spawn_file_actions_adddup2(&actions, key_fd, STDIN_FILENO)		?:
+			posix_spawn_file_actions_adddup2(&actions, complaint_fd, STDOUT_FILENO) ?:
+			posix_spawn_file_actions_adddup2(&actions, complaint_fd, STDERR_FILENO) ?:
+			posix_spawn(&helper, arguments[0], &actions, NULL, (char **)arguments,
+				    (char **)environment);
+	if (errno)
+		fail("cannot start the helper that unlocks %s: %m", disk->name);
+	posix_spawn_file_actions_destroy(&actions);
+	return helper;
+}
+
+static void explain_failure(const struct disk_description *disk, int status, int complaint_fd)
+{
+	char complaint[LAUNCH_MESSAGE_SIZE] = "";
+
+	if (killed_for_memory(status))
+		fail("out of memory while unlocking %s; raise --memory", disk->name);
+	if (WIFSIGNALED(status) || read(complaint_fd, complaint, sizeof(complaint) - 1) <= 0)
+		fail("cannot unlock %s: the helper ended with status %d", disk->name,
+		     exit_status(status));
+	fail("cannot unlock %s: %.*s", disk->name, (int)strcspn(complaint, "\n"), complaint);
+}
+
+void luks_unlock(struct disk_description *disk, const char *device, const char *mapping,
+		 char *cipher_driver, size_t cipher_driver_size)
+{
+	int key[2], complaint[2], status;
+	pid_t helper;
+
+	ciphers_remember();
+	if (pipe2(key, O_CLOEXEC) || pipe2(complaint, O_CLOEXEC | O_NONBLOCK))
+		fail("cannot unlock %s: %m", disk->name);
+	helper = start_helper(disk, device, mapping, key[0], complaint[1]);
+	close(key[0]);
+	close(complaint[1]);
+
+	/* The pipe only borrows these pages, so it leaves no copy of the key behind. */
+	for (struct iovec rest = { disk->key, disk->key_size }; rest.iov_len;) {
+		ssize_t size = vmsplice(key[1], &rest, 1, 0);
+
+		if (size < 0)
+			break;
+		rest = (struct iovec){ (char *)rest.iov_base + size, rest.iov_len - size };
+	}
+	close(key[1]);
+	status = supervise(helper, -1, false);
+	explicit_bzero(disk->key, disk->key_size);
+	if (status)
+		explain_failure(disk, status, complaint[0]);
+	close(complaint[0]);
+	ciphers_find_new_user(cipher_driver, cipher_driver_size);
+}
+
+void luks_remove_helper(void)
+{
+	DIR *folder = opendir(HELPER_FOLDER);
+	struct dirent *entry;
+
+	if (!folder)
+		return;
+	while ((entry = readdir(folder)))
+		unlinkat(dirfd(folder), entry->d_name, 0);
+	closedir(folder);
+}

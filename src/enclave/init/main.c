@@ -1,0 +1,54 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Process 1 of the enclave: from the launch description to the user's program. */
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "enclave/init/control.h"
+#include "enclave/init/disks.h"
+#include "enclave/init/end.h"
+#include "enclave/init/files.h"
+#include "enclave/init/network.h"
+#include "enclave/init/program.h"
+#include "enclave/init/root.h"
+#include "enclave/init/supervise.h"
+#include "enclave/init/sysctl.h"
+#include "enclave/init/user.h"
+
+static void configure_kernel(const struct description *description)
+{
+	const char *hostname = description->hostname;
+
+	if (hostname && sethostname(hostname, strlen(hostname)))
+		fail("--hostname %s: %m", hostname);
+	network_prepare(description);
+	for (size_t i = 0; i < description->sysctls.count; i++)
+		sysctl_apply(description->sysctls.items[i]);
+	network_start(description);
+}
+
+int main(void)
+{
+	static struct description description;
+	bool root_lacks_something;
+	struct user user;
+
+	umask(022);
+	control_open();
+	supervise_init();
+	mount_special("proc", "/proc", 0, NULL);
+	mount_special("sysfs", "/sys", 0, NULL);
+	control_take_description(&description);
+
+	/* All that can be wrong with the user's input comes before the first write to a disk. */
+	configure_kernel(&description);
+	disks_open(&description);
+	enter_root(disk_folder(0));
+	user_find(&user, description.user);
+	return_to_initramfs();
+	root_lacks_something = root_survey(&description);
+
+	disks_allow_writes();
+	root_assemble(&description, root_lacks_something);
+	program_run(&description, &user);
+}
