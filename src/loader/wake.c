@@ -98,7 +98,7 @@ void wake_any_cpu(void)
 		wake_cpu_always(sleeper);
 }
 
-void wake_wait(unsigned int cpu, int timer_fd, const sigset_t *mask)
+bool wake_wait(unsigned int cpu, int timer_fd, const sigset_t *mask)
 {
 	struct pollfd fds[] = { { event_fds[cpu], POLLIN, 0 }, { timer_fd, POLLIN, 0 } };
 	atomic_int *state = &shared->threads[cpu].state;
@@ -110,4 +110,5 @@ void wake_wait(unsigned int cpu, int timer_fd, const sigset_t *mask)
 		eventfd_read(event_fds[cpu], &count);
 	/* An exchange, so that the caller sees the work of every waker that it absorbs. */
 	atomic_exchange(state, THREAD_AWAKE);
+	return fds[1].revents;
 }

@@ -28,7 +28,10 @@ void wake_any_cpu(void);
 /* Ends the CPU's current or next wake_wait(), whatever its state. True if it was the current. */
 bool wake_cpu_always(unsigned int cpu);
 
-/* For the CPU's own thread: blocks under `mask` until woken, or `timer_fd` (or -1) is readable. */
-void wake_wait(unsigned int cpu, int timer_fd, const sigset_t *mask);
+/*
+ * For the CPU's own thread: blocks under `mask` until it is woken, or until `timer_fd` (or -1) is
+ * readable. True if it is.
+ */
+bool wake_wait(unsigned int cpu, int timer_fd, const sigset_t *mask);
 
 #endif

@@ -1,0 +1,124 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Building and running the enclave. */
+#include "loader/enclave.h"
+
+#include <pthread.h>
+#include <string.h>
+
+#include "loader/sgx/cpuid.h"
+#include "loader/sgx/debug_key.h"
+#include "loader/sgx/instance.h"
+#include "loader/sgx/outcome.h"
+#include "loader/sgx/sign.h"
+#include "loader/sgx/tsc.h"
+#include "loader/sgx/vcpu.h"
+#include "loader/wake.h"
+
+struct signing {
+	const struct image *image;
+	struct sgx_sigstruct sigstruct;
+	bool done;
+};
+
+static struct instance instance;
+static const char *fallback_cause;
+static bool emulated;
+
+static int open_driver(enum enclave_mode mode)
+{
+	const char *cause;
+
+	if (mode != ENCLAVE_EMULATED) {
+		cause = sgx_open_hardware(&instance.driver);
+		if (!cause)
+			return 0;
+		if (mode == ENCLAVE_HARDWARE)
+			return FAILURE("--sgx hardware: %s; --sgx emulated runs without protection",
+				       cause);
+		fallback_cause = cause;
+	}
+	emulated = true;
+	cause = sgx_open_emulator(&instance.driver);
+	return cause ? FAILURE("cannot emulate SGX: %s", cause) : 0;
+}
+
+static void *sign_image(void *argument)
+{
+	struct signing *signing = argument;
+	uint8_t mrenclave[SGX_HASH_SIZE];
+	EVP_PKEY *key = debug_key_get();
+
+	signing->done = key && image_measure(signing->image, mrenclave) &&
+			sign_debug_enclave(&signing->sigstruct, mrenclave, time(NULL), key);
+	if (!signing->done)
+		enclave_fail("OpenSSL cannot sign the enclave");
+	EVP_PKEY_free(key);
+	return NULL;
+}
+
+/* The signer and the CPU each hash the whole image, so they do it at the same time. */
+static int load_image(const struct image *image)
+{
+	struct signing signing = { .image = image };
+	pthread_t signer;
+	int error = pthread_create(&signer, NULL, sign_image, &signing);
+
+	if (error)
+		return FAILURE("cannot start a thread to sign the enclave: %s", strerror(error));
+	error = instance_create(&instance, image);
+	pthread_join(signer, NULL);
+	if (error || !signing.done || instance_init(&instance, &signing.sigstruct))
+		return -1;
+	return instance_map(&instance, image);
+}
+
+int enclave_build(const struct enclave_config *config)
+{
+	struct image image;
+	int result;
+
+	tsc_begin_calibration();
+	if (open_driver(config->mode))
+		return -1;
+	result = image_read(&image, config) ? -1 : load_image(&image);
+	image_free(&image);
+	return result;
+}
+
+const char *enclave_fallback_cause(void)
+{
+	return fallback_cause;
+}
+
+bool enclave_is_emulated(void)
+{
+	return emulated;
+}
+
+int enclave_run(const struct enclave_host *host)
+{
+	static struct host_cpuid_leaf leaves[HOST_MAX_CPUID_LEAVES];
+	static struct host_boot boot;
+	unsigned int leaf_count = cpuid_fill_table(leaves);
+	struct tsc_sample now;
+
+	tsc_end_calibration();
+	if (tsc_khz < HOST_MIN_TSC_KHZ || tsc_khz > HOST_MAX_TSC_KHZ)
+		return FAILURE("this host's time stamp counter is no clock: it runs at %llu kHz",
+			       (unsigned long long)tsc_khz);
+	now = tsc_sample(CLOCK_REALTIME);
+	boot = (struct host_boot){
+		.flags = host->flags,
+		.tsc_khz = tsc_khz,
+		.tsc = now.tsc,
+		.realtime_ns = now.ns,
+		.cpus = (uintptr_t)wake_host_cpu(0),
+		.cpuid = (uintptr_t)leaves,
+		.cpuid_count = leaf_count,
+		.pci = (uintptr_t)host->pci,
+		.console = (uintptr_t)host->console,
+		.launch = (uintptr_t)host->launch,
+		.launch_size = host->launch_size,
+	};
+	return vcpu_run_all(&instance, host, &boot);
+}

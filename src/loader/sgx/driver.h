@@ -1,0 +1,42 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* All that the loader asks of Linux's SGX driver. The emulator lies beneath this boundary. */
+#ifndef LOADER_SGX_DRIVER_H
+#define LOADER_SGX_DRIVER_H
+
+#include <asm/sgx.h>
+#include <signal.h>
+#include <stdbool.h>
+
+#include "loader/sgx/arch.h"
+
+typedef void sgx_signal_handler(int signal, siginfo_t *info, void *context);
+
+/* A function that returns int gives 0 or a negated error number. */
+struct sgx_driver {
+	/* The state components that an enclave may enable. */
+	uint64_t xfrm;
+	/* Where to put the enclave, as a multiple of its size: 0, but for a test. */
+	unsigned int base_slot;
+
+	int (*ioctl)(unsigned long request, void *argument);
+	/* Maps a part of the enclave that is not mapped yet. */
+	int (*mmap)(uint64_t address, uint64_t size, int protection);
+	vdso_sgx_enter_enclave_t enter;
+	/* Reads the memory of a debug enclave. */
+	int (*peek)(uint64_t address, void *buffer, size_t size);
+
+	/* Each thread calls this before its first entry. */
+	int (*attach_thread)(void);
+	/* Sets the handler of the one signal that may interrupt a thread in the enclave. */
+	int (*handle_signal)(int signal, sgx_signal_handler *handler);
+};
+
+/* These return NULL, or else why this host cannot do it. */
+const char *sgx_open_hardware(struct sgx_driver *driver);
+const char *sgx_open_emulator(struct sgx_driver *driver);
+
+/* Calls driver->enter, and keeps the registers and flags that the enclave does not. */
+int sgx_call_vdso(unsigned long rdi, unsigned long rsi, unsigned int leaf,
+		  struct sgx_enclave_run *run, vdso_sgx_enter_enclave_t enter);
+
+#endif

@@ -1,0 +1,17 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* A storm of asynchronous exits, which the loader takes for kicks. */
+#ifndef LOADER_SGX_EMULATOR_STORM_H
+#define LOADER_SGX_EMULATOR_STORM_H
+
+#include "loader/sgx/emulator/thread.h"
+
+/* Returns 0 or a negated error number. */
+int storm_attach(struct thread *thread, int signal);
+
+/* At each entry: arranges the next exit. */
+void storm_brew(struct thread *thread, struct sgx_gprs *registers);
+
+/* At a single step: true if the enclave is to take another. */
+bool storm_step(struct thread *thread);
+
+#endif

@@ -1,0 +1,63 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* What the emulator knows of a host thread: the part of a CPU's state that SGX adds. */
+#ifndef LOADER_SGX_EMULATOR_THREAD_H
+#define LOADER_SGX_EMULATOR_THREAD_H
+
+/* For switch.S. */
+#define THREAD_MAGIC 0x7367782d656d756c
+#define THREAD_HOST_FS 8
+#define THREAD_HOST_GS 16
+#define THREAD_INSIDE 24
+
+#define GPRS_RSP 32
+#define GPRS_RFLAGS 128
+#define GPRS_RIP 136
+#define GPRS_FSBASE 168
+#define GPRS_GSBASE 176
+#define GPRS_SIZE 184
+
+#define UCONTEXT_STACK_BASE 16
+
+#ifndef __ASSEMBLER__
+#include <stdbool.h>
+#include <time.h>
+#include <ucontext.h>
+
+#include "loader/sgx/arch.h"
+
+/* It lies at the base of the thread's signal stack, where a handler finds it without FS. */
+struct thread {
+	uint64_t magic;
+	uint64_t host_fs, host_gs;
+	bool inside;
+
+	struct tcs *tcs; /* the one last entered */
+	uint64_t aep;
+
+	/* For the test switches. */
+	uint64_t random;
+	struct xsave_area *garbage;
+	timer_t storm_timer;
+	unsigned int steps_left;
+};
+
+_Static_assert(offsetof(struct thread, host_fs) == THREAD_HOST_FS, "switch.S");
+_Static_assert(offsetof(struct thread, host_gs) == THREAD_HOST_GS, "switch.S");
+_Static_assert(offsetof(struct thread, inside) == THREAD_INSIDE, "switch.S");
+_Static_assert(offsetof(struct sgx_gprs, rsp) == GPRS_RSP, "switch.S");
+_Static_assert(offsetof(struct sgx_gprs, rflags) == GPRS_RFLAGS, "switch.S");
+_Static_assert(offsetof(struct sgx_gprs, rip) == GPRS_RIP, "switch.S");
+_Static_assert(offsetof(struct sgx_gprs, fsbase) == GPRS_FSBASE, "switch.S");
+_Static_assert(offsetof(struct sgx_gprs, gsbase) == GPRS_GSBASE, "switch.S");
+_Static_assert(sizeof(struct sgx_gprs) == GPRS_SIZE, "switch.S");
+_Static_assert(offsetof(ucontext_t, uc_stack.ss_sp) == UCONTEXT_STACK_BASE, "switch.S");
+
+struct exception {
+	unsigned int vector, error_code;
+	uint64_t address;
+};
+
+extern __thread struct thread *this_thread;
+#endif
+
+#endif

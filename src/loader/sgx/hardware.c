@@ -1,0 +1,131 @@
+// SPDX-License-Identifier: GPL-2.0
+/* The real driver: /dev/sgx_enclave and the vDSO. */
+#include <dlfcn.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <sys/ioctl.h>
+#include <sys/mman.h>
+#include <sys/statvfs.h>
+#include <unistd.h>
+
+#include "loader/sgx/cpuid.h"
+#include "loader/sgx/driver.h"
+
+#define DEVICE "/dev/sgx_enclave"
+
+#define CPUID_7_EBX_SGX (1 << 2)
+#define CPUID_12_EAX_SGX1 (1 << 0)
+#define CPUID_12_EAX_SGX2 (1 << 1)
+
+static int device_fd = -1;
+
+static int hardware_ioctl(unsigned long request, void *argument)
+{
+	return ioctl(device_fd, request, argument) ? -errno : 0;
+}
+
+static int hardware_mmap(uint64_t address, uint64_t size, int protection)
+{
+	if (mmap((void *)address, size, protection, MAP_SHARED | MAP_FIXED_NOREPLACE, device_fd,
+		 0) == MAP_FAILED)
+		return -errno;
+	return madvise((void *)address, size, MADV_DONTFORK) ? -errno : 0;
+}
+
+/* The driver serves this with EDBGRD. */
+static int hardware_peek(uint64_t address, void *buffer, size_t size)
+{
+	int fd = open("/proc/self/mem", O_RDONLY | O_CLOEXEC);
+	ssize_t done;
+
+	if (fd < 0)
+		return -errno;
+	done = pread(fd, buffer, size, address);
+	close(fd);
+	return done == (ssize_t)size ? 0 : -EIO;
+}
+
+static int hardware_attach_thread(void)
+{
+	return 0;
+}
+
+static int hardware_handle_signal(int signal, sgx_signal_handler *handler)
+{
+	struct sigaction action = { .sa_sigaction = handler, .sa_flags = SA_SIGINFO | SA_RESTART };
+
+	return sigaction(signal, &action, NULL) ? -errno : 0;
+}
+
+static const char *check_cpu(void)
+{
+	struct host_cpuid_leaf sgx;
+
+	if (cpuid_read(0, 0).eax < 0x12 || !(cpuid_read(7, 0).ebx & CPUID_7_EBX_SGX))
+		return "this CPU has no SGX";
+	sgx = cpuid_read(0x12, 0);
+	if (!(sgx.eax & CPUID_12_EAX_SGX1))
+		return "SGX is switched off in this machine's firmware";
+	if (!(sgx.eax & CPUID_12_EAX_SGX2))
+		return "this CPU has SGX1 only, and SGX2 is needed";
+	if (!(sgx.ebx & SGX_MISC_EXINFO))
+		return "this CPU's SGX does not report page faults to the enclave (EXINFO)";
+	return NULL;
+}
+
+static const char *check_device(void)
+{
+	struct sgx_enclave_remove_pages nothing = { 0 };
+	struct statvfs mount;
+
+	if (!fstatvfs(device_fd, &mount) && mount.f_flag & ST_NOEXEC)
+		return "/dev is mounted noexec, so no enclave can run";
+	/* A driver with SGX2 gets as far as finding that there is no enclave yet. */
+	if (hardware_ioctl(SGX_IOC_ENCLAVE_REMOVE_PAGES, &nothing) != -EINVAL)
+		return "the host's SGX driver lacks SGX2, which came with Linux 6.0";
+	return NULL;
+}
+
+static const char *open_device(void)
+{
+	static char text[128];
+	const char *cause;
+
+	device_fd = open(DEVICE, O_RDWR | O_CLOEXEC);
+	if (device_fd < 0) {
+		snprintf(text, sizeof(text), "cannot open " DEVICE ": %m%s",
+			 errno == EACCES ? " (join the group that owns it)" : "");
+		return text;
+	}
+	cause = check_device();
+	if (cause)
+		close(device_fd);
+	return cause;
+}
+
+const char *sgx_open_hardware(struct sgx_driver *driver)
+{
+	const char *cause = check_cpu();
+	void *vdso, *enter;
+
+	if (cause)
+		return cause;
+	vdso = dlopen("linux-vdso.so.1", RTLD_NOW | RTLD_NOLOAD);
+	enter = vdso ? dlsym(vdso, "__vdso_sgx_enter_enclave") : NULL;
+	if (!enter)
+		return "the host's kernel was built without SGX";
+	cause = open_device();
+	if (cause)
+		return cause;
+	*driver = (struct sgx_driver){
+		.xfrm = cpuid_xcr0() & cpuid_read(0x12, 1).ecx,
+		.ioctl = hardware_ioctl,
+		.mmap = hardware_mmap,
+		.enter = (vdso_sgx_enter_enclave_t)enter,
+		.peek = hardware_peek,
+		.attach_thread = hardware_attach_thread,
+		.handle_signal = hardware_handle_signal,
+	};
+	return NULL;
+}

@@ -1,0 +1,37 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* The measured pages of the enclave, laid out as abi/layout.h says. */
+#ifndef LOADER_SGX_IMAGE_H
+#define LOADER_SGX_IMAGE_H
+
+#include "abi/layout.h"
+#include "loader/enclave.h"
+#include "loader/sgx/arch.h"
+
+#define IMAGE_MAX_ELF_SEGMENTS 16
+#define IMAGE_SSA_FRAME_PAGES (ENCLAVE_SSA_FRAME_SIZE / SGX_PAGE_SIZE)
+
+struct image_segment {
+	uint64_t offset, size; /* multiples of the page size */
+	uint64_t flags; /* of its SECINFO */
+	uint8_t *contents;
+};
+
+struct image {
+	uint64_t size; /* of the enclave's address range */
+	unsigned int segment_count;
+	/* In ascending order. */
+	struct image_segment segments[IMAGE_MAX_ELF_SEGMENTS + 2 + 2 * ENCLAVE_MAX_CPUS];
+};
+
+/* Returns 0, or -1 after enclave_fail(). Call image_free() either way. */
+int image_read(struct image *image, const struct enclave_config *config);
+void image_free(struct image *image);
+
+bool image_measure(const struct image *image, uint8_t mrenclave[SGX_HASH_SIZE]);
+
+static inline uint64_t image_cpu_block(unsigned int cpu)
+{
+	return ENCLAVE_CPUS + (uint64_t)cpu * ENCLAVE_CPU_STRIDE;
+}
+
+#endif

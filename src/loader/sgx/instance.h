@@ -1,0 +1,25 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* An enclave in the driver's hands: creating it, and changing its pages. */
+#ifndef LOADER_SGX_INSTANCE_H
+#define LOADER_SGX_INSTANCE_H
+
+#include "loader/sgx/driver.h"
+#include "loader/sgx/image.h"
+
+struct instance {
+	struct sgx_driver driver;
+	uint64_t base, size;
+};
+
+/* In this order, once `driver` is open. They return 0, or -1 after enclave_fail(). */
+int instance_create(struct instance *instance, const struct image *image);
+int instance_init(const struct instance *instance, const struct sgx_sigstruct *sigstruct);
+int instance_map(const struct instance *instance, const struct image *image);
+
+/* These check their arguments, and return 0 or a negated error number. */
+int instance_trim(const struct instance *instance, uint64_t address, uint64_t size);
+int instance_remove(const struct instance *instance, uint64_t address, uint64_t size);
+int instance_restrict(const struct instance *instance, uint64_t address, uint64_t size,
+		      uint64_t permissions);
+
+#endif

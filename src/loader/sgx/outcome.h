@@ -1,0 +1,17 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* How the run ends: the first call of enclave_stop() or enclave_fail() decides. */
+#ifndef LOADER_SGX_OUTCOME_H
+#define LOADER_SGX_OUTCOME_H
+
+#include "loader/enclave.h"
+
+/* For `return FAILURE(...)`. */
+#define FAILURE(...) (enclave_fail(__VA_ARGS__), -1)
+
+/* Safe in a signal handler. */
+bool outcome_is_decided(void);
+
+/* Blocks until it is decided. Returns the exit status, or -1 for a failure. */
+int outcome_wait(void);
+
+#endif
