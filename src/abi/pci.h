@@ -16,7 +16,7 @@
 #define HOST_PCI_PAGE_SIZE 4096
 #define HOST_PCI_MAX_DMA_SIZE (4ULL << 30)
 
-/* The class code, subclass and programming interface of an NVMe controller. */
+/* The class code of an NVMe controller. A software one wakes CPU n for I/O queue n + 1. */
 #define HOST_PCI_CLASS_NVME 0x010802
 /* How much of the DMA window the driver of one NVMe controller takes. */
 #define HOST_PCI_NVME_DMA_SIZE(cpus) ((1 + 5ULL * (cpus)) << 20)

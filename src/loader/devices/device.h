@@ -41,6 +41,7 @@ struct device {
 	void *bars[HOST_PCI_BARS]; /* zeroed shared memory, where doorbell stores land */
 	struct device_counters *counters; /* for the device to increment */
 	unsigned int cpus;
+	unsigned int function;
 };
 
 /* Fills in the identity in `config`. The class code includes subclass and interface. */
@@ -52,6 +53,9 @@ void *device_dma(uint64_t iova, uint64_t size);
 
 /* Call after publishing work that this virtual CPU polls for. Includes the fence. */
 void device_wake_cpu(unsigned int cpu);
+
+/* For a device's own helper threads: call after publishing work for its poll(). */
+void device_wake_self(struct device *device);
 
 /* For open functions. */
 void device_error_set(struct device_error *error, const char *format, ...)

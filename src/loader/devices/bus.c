@@ -1,0 +1,171 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Lays out the software devices' PCI functions and DMA window in shared memory. */
+#include "loader/devices/bus.h"
+
+#include <linux/pci_regs.h>
+#include <sched.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/eventfd.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include "loader/report.h"
+#include "loader/wake.h"
+
+/* Unlike any address of ours, so that a driver that confuses the two fails at once. */
+#define DMA_IOVA (1ULL << 56)
+
+struct bus bus;
+
+void device_error_set(struct device_error *error, const char *format, ...)
+{
+	va_list arguments;
+
+	va_start(arguments, format);
+	vsnprintf(error->text, sizeof(error->text), format, arguments);
+	va_end(arguments);
+}
+
+void device_fail(const char *format, ...)
+{
+	va_list arguments;
+
+	va_start(arguments, format);
+	vsnprintf(bus.shared->failure.text, sizeof(bus.shared->failure.text), format, arguments);
+	va_end(arguments);
+	_exit(STATUS_RUNTIME_FAILURE);
+}
+
+void device_set_identity(struct device *device, uint16_t vendor, uint16_t id, uint32_t class_code,
+			 uint8_t revision)
+{
+	uint16_t command = PCI_COMMAND_MEMORY | PCI_COMMAND_MASTER | PCI_COMMAND_INTX_DISABLE;
+	uint32_t class_revision = class_code << 8 | revision;
+
+	memcpy(&device->config[PCI_VENDOR_ID], &vendor, sizeof(vendor));
+	memcpy(&device->config[PCI_DEVICE_ID], &id, sizeof(id));
+	memcpy(&device->config[PCI_COMMAND], &command, sizeof(command));
+	memcpy(&device->config[PCI_CLASS_REVISION], &class_revision, sizeof(class_revision));
+}
+
+void *device_dma(uint64_t iova, uint64_t size)
+{
+	uint64_t offset = iova - bus.pci.dma_iova;
+
+	if (offset >= bus.pci.dma_size || size > bus.pci.dma_size - offset)
+		return NULL;
+	return (char *)bus.pci.dma_address + offset;
+}
+
+void device_wake_cpu(unsigned int cpu)
+{
+	wake_cpu(cpu);
+}
+
+void bus_wake(unsigned int function)
+{
+	unsigned int worker = function % bus.worker_count;
+
+	/* A full fence: either the worker's last poll sees the work, or this sees its flag. */
+	if (atomic_exchange(&bus.shared->workers[worker].need_wakeup, 0))
+		eventfd_write(bus.wake_fds[worker], 1);
+}
+
+void device_wake_self(struct device *device)
+{
+	bus_wake(device->function);
+}
+
+struct device_counters device_counters(const struct device *device)
+{
+	return *device->counters;
+}
+
+static void *map_shared(uint64_t size, struct device_error *error)
+{
+	void *memory = mmap(NULL, size, PROT_READ | PROT_WRITE,
+			    MAP_SHARED | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+
+	if (memory != MAP_FAILED)
+		return memory;
+	device_error_set(error, "cannot map %llu KiB for the devices: %m",
+			 (unsigned long long)size >> 10);
+	return NULL;
+}
+
+static bool add_function(struct device *device, unsigned int index, struct device_error *error)
+{
+	struct host_pci_function *function = &bus.pci.functions[index];
+
+	for (unsigned int bar = 0; bar < HOST_PCI_BARS; bar++) {
+		if (!device->bar_sizes[bar])
+			continue;
+		device->bars[bar] = map_shared(device->bar_sizes[bar], error);
+		if (!device->bars[bar])
+			return false;
+		function->bars[bar].address = (uintptr_t)device->bars[bar];
+		function->bars[bar].size = device->bar_sizes[bar];
+	}
+	function->flags = HOST_PCI_SERVED;
+	function->need_wakeup = (uintptr_t)&bus.shared->workers[index % bus.worker_count];
+	memcpy(function->config, device->config, sizeof(function->config));
+
+	device->counters = &bus.shared->functions[index].counters;
+	device->cpus = bus.cpus;
+	device->function = index;
+	bus.devices[index] = device;
+	bus.pci.dma_size += (device->dma_size + HOST_PCI_PAGE_SIZE - 1) & -HOST_PCI_PAGE_SIZE;
+	return true;
+}
+
+/* A worker spins, so there is one for each device only while the virtual CPUs leave it a core. */
+static bool create_workers(struct device_error *error)
+{
+	cpu_set_t cores;
+
+	bus.host_cores = sched_getaffinity(0, sizeof(cores), &cores) ?
+				 sysconf(_SC_NPROCESSORS_ONLN) :
+				 CPU_COUNT(&cores);
+	bus.worker_count = 1;
+	while (bus.worker_count < bus.device_count && bus.cpus + bus.worker_count < bus.host_cores)
+		bus.worker_count++;
+
+	for (unsigned int worker = 0; worker < bus.worker_count; worker++) {
+		bus.wake_fds[worker] = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
+		if (bus.wake_fds[worker] < 0) {
+			device_error_set(error, "cannot create an eventfd for the devices: %m");
+			return false;
+		}
+	}
+	return true;
+}
+
+bool bus_create(struct device *const *devices, unsigned int count, unsigned int cpus,
+		struct device_error *error)
+{
+	if (count > HOST_PCI_MAX_FUNCTIONS) {
+		device_error_set(error, "%u disks and network cards are too many; the limit is %u",
+				 count, HOST_PCI_MAX_FUNCTIONS);
+		return false;
+	}
+	bus.device_count = count;
+	bus.cpus = cpus;
+	bus.shared = map_shared(sizeof(*bus.shared), error);
+	if (!bus.shared || !create_workers(error))
+		return false;
+	for (unsigned int i = 0; i < count; i++) {
+		if (!add_function(devices[i], i, error))
+			return false;
+	}
+	if (bus.pci.dma_size > HOST_PCI_MAX_DMA_SIZE) {
+		device_error_set(error, "%u devices on %u CPUs need too many buffers; lower --cpus",
+				 count, cpus);
+		return false;
+	}
+	bus.pci.function_count = count;
+	bus.pci.dma_iova = DMA_IOVA;
+	bus.pci.dma_address = (uintptr_t)map_shared(bus.pci.dma_size, error);
+	return bus.pci.dma_address;
+}

@@ -1,0 +1,201 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * The threads of the device process. Each polls its devices while they have work, spins for as long
+ * as that has lately paid off, and then sleeps behind its need-wake-up flag.
+ */
+#include <linux/futex.h>
+#include <poll.h>
+#include <pthread.h>
+#include <sched.h>
+#include <string.h>
+#include <sys/eventfd.h>
+#include <sys/syscall.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "loader/devices/bus.h"
+#include "loader/wake.h"
+
+/* The longest spin covers a disk's latency; the shortest costs about as much as one wake-up. */
+#define MIN_SPIN_NS 20000
+#define MAX_SPIN_NS 1000000
+#define YIELD_EVERY_NS 10000
+/* A yield that takes this long ran a thread with real work, not just the host's housekeeping. */
+#define CROWDED_YIELD_NS 100000
+/* How long not to spin after that. It doubles while each new try finds the core wanted again. */
+#define MIN_RESPITE_NS 250000
+#define MAX_RESPITE_NS 64000000
+
+struct worker {
+	unsigned int index;
+	uint64_t spin_ns;
+	uint64_t respite_ns, respite_end;
+};
+
+#define for_each_function(function, worker) \
+	for (function = (worker)->index; function < bus.device_count; function += bus.worker_count)
+
+static uint64_t now_ns(void)
+{
+	struct timespec now;
+
+	clock_gettime(CLOCK_MONOTONIC, &now);
+	return now.tv_sec * 1000000000ULL + now.tv_nsec;
+}
+
+static bool serve_access(struct device *device)
+{
+	struct bus_access *access = &bus.shared->functions[device->function].access;
+
+	switch (access->state) {
+	case BUS_ACCESS_READ:
+		access->value =
+			device->ops->read(device, access->bar, access->offset, access->width);
+		break;
+	case BUS_ACCESS_WRITE:
+		device->ops->write(device, access->bar, access->offset, access->width,
+				   access->value);
+		break;
+	default:
+		return false;
+	}
+	access->state = BUS_ACCESS_NONE;
+	syscall(SYS_futex, &access->state, FUTEX_WAKE, 1);
+	return true;
+}
+
+static bool poll_devices(const struct worker *worker)
+{
+	unsigned int function;
+	bool worked = false;
+
+	for_each_function(function, worker) {
+		struct device *device = bus.devices[function];
+
+		worked |= serve_access(device);
+		worked |= device->ops->poll(device);
+	}
+	return worked;
+}
+
+static bool cpus_take_all_cores(void)
+{
+	unsigned int awake = 0;
+
+	if (bus.cpus + bus.worker_count <= bus.host_cores)
+		return false;
+	for (unsigned int cpu = 0; cpu < bus.cpus; cpu++)
+		awake += __atomic_load_n(&wake_host_cpu(cpu)->state, __ATOMIC_RELAXED) !=
+			 HOST_CPU_SLEEPING;
+	return awake + bus.worker_count > bus.host_cores;
+}
+
+/*
+ * False if another thread wants the core. Sleeping is then better than yielding again: a thread
+ * that wakes runs at once, while one that yielded waits out the other's time slice.
+ */
+static bool offer_core(struct worker *worker, uint64_t before)
+{
+	uint64_t after;
+
+	sched_yield();
+	after = now_ns();
+	if (after - before < CROWDED_YIELD_NS)
+		return true;
+	if (before - worker->respite_end > 4 * MAX_SPIN_NS)
+		worker->respite_ns = MIN_RESPITE_NS;
+	else if (worker->respite_ns < MAX_RESPITE_NS)
+		worker->respite_ns *= 2;
+	worker->respite_end = after + worker->respite_ns;
+	return false;
+}
+
+/* True if work came. */
+static bool spin(struct worker *worker, uint64_t idle_since)
+{
+	uint64_t next_yield = idle_since + YIELD_EVERY_NS;
+
+	if (idle_since < worker->respite_end || cpus_take_all_cores())
+		return false;
+	for (uint64_t now = idle_since; now - idle_since < worker->spin_ns; now = now_ns()) {
+		if (now >= next_yield) {
+			if (cpus_take_all_cores() || !offer_core(worker, now))
+				return false;
+			next_yield = now + YIELD_EVERY_NS;
+		}
+		if (poll_devices(worker))
+			return true;
+		__builtin_ia32_pause();
+	}
+	return false;
+}
+
+static void sleep_until_work(const struct worker *worker)
+{
+	_Atomic uint64_t *need_wakeup = &bus.shared->workers[worker->index].need_wakeup;
+	struct pollfd fds[1 + HOST_PCI_MAX_FUNCTIONS];
+	unsigned int function, count = 0;
+	eventfd_t wakeups;
+
+	/* A full fence, which pairs with the one after each doorbell. */
+	atomic_store(need_wakeup, 1);
+	if (!poll_devices(worker)) {
+		fds[count++] = (struct pollfd){ bus.wake_fds[worker->index], POLLIN, 0 };
+		for_each_function(function, worker) {
+			struct device *device = bus.devices[function];
+
+			fds[count++] = (struct pollfd){ device->ops->wait_fd(device), POLLIN, 0 };
+		}
+		if (poll(fds, count, -1) > 0 && fds[0].revents)
+			eventfd_read(fds[0].fd, &wakeups);
+	}
+	atomic_store_explicit(need_wakeup, 0, memory_order_relaxed);
+}
+
+/* After a sleep: spin longer if that would have avoided it, and less if nothing would have. */
+static void adapt_spin(struct worker *worker, uint64_t idle_ns)
+{
+	uint64_t spin_ns = idle_ns < MAX_SPIN_NS ? 2 * idle_ns : worker->spin_ns / 2;
+
+	if (idle_ns < MAX_SPIN_NS && spin_ns < worker->spin_ns)
+		return;
+	if (spin_ns < MIN_SPIN_NS)
+		spin_ns = MIN_SPIN_NS;
+	worker->spin_ns = spin_ns < MAX_SPIN_NS ? spin_ns : MAX_SPIN_NS;
+}
+
+static void *__attribute__((noreturn)) run_worker(void *index)
+{
+	struct worker worker = { .index = (uintptr_t)index, .spin_ns = MIN_SPIN_NS };
+	unsigned int function;
+
+	for_each_function(function, &worker) {
+		struct device *device = bus.devices[function];
+
+		if (device->ops->start)
+			device->ops->start(device);
+	}
+	for (;;) {
+		uint64_t idle_since;
+
+		while (poll_devices(&worker))
+			;
+		idle_since = now_ns();
+		if (spin(&worker, idle_since))
+			continue;
+		sleep_until_work(&worker);
+		adapt_spin(&worker, now_ns() - idle_since);
+	}
+}
+
+void bus_serve(void)
+{
+	for (uintptr_t index = 1; index < bus.worker_count; index++) {
+		pthread_t thread;
+		int failure = pthread_create(&thread, NULL, run_worker, (void *)index);
+
+		if (failure)
+			device_fail("cannot start a thread for a device: %s", strerror(failure));
+	}
+	run_worker(NULL);
+}
