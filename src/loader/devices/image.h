@@ -6,6 +6,16 @@
 
 #include <pthread.h>
 #include <sys/uio.h>
+#ifdef __CHECKER__
+/* The next header defines these again, which compilers allow a system header and sparse does not.
+ */
+#undef RWF_APPEND
+#undef RWF_DSYNC
+#undef RWF_HIPRI
+#undef RWF_NOWAIT
+#undef RWF_SYNC
+#endif
+#include <linux/fs.h>
 
 #include "loader/devices/device.h"
 

@@ -2,7 +2,6 @@
 /* Carries out requests on a disk image with blocking system calls. Results are 0 or an errno. */
 #include <errno.h>
 #include <fcntl.h>
-#include <linux/fs.h>
 #include <sys/ioctl.h>
 #include <unistd.h>
 

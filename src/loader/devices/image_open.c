@@ -5,7 +5,6 @@
 #include <linux/magic.h>
 #include <sys/file.h>
 #include <sys/ioctl.h>
-#include <sys/mount.h>
 #include <sys/stat.h>
 #include <sys/vfs.h>
 #include <unistd.h>
@@ -80,25 +79,32 @@ static bool measure_block_device(struct image *image, struct device_error *error
 
 static bool measure_file(struct image *image, struct device_error *error)
 {
+	_Alignas(LARGE_SECTOR) char sector[SMALL_SECTOR];
 	struct statfs file_system;
-	struct statx status;
+	struct stat status;
 
-	if (statx(image->fd, "", AT_EMPTY_PATH, STATX_SIZE | STATX_DIOALIGN, &status) ||
-	    fstatfs(image->fd, &file_system)) {
+	if (fstat(image->fd, &status) || fstatfs(image->fd, &file_system)) {
 		device_error_set(error, "cannot query %s: %m", image->path);
 		return false;
 	}
-	image->size = status.stx_size;
+	image->size = status.st_size;
 	image->in_memory = file_system.f_type == TMPFS_MAGIC || file_system.f_type == RAMFS_MAGIC;
 	image->sector_size = SMALL_SECTOR;
-	if (image->direct && (status.stx_mask & STATX_DIOALIGN) &&
-	    status.stx_dio_offset_align > SMALL_SECTOR)
-		image->sector_size = status.stx_dio_offset_align;
+	/* Direct I/O cannot be finer than the sectors of the drive that holds the file. */
+	if (image->direct && pread(image->fd, sector, SMALL_SECTOR, SMALL_SECTOR) < 0 &&
+	    errno == EINVAL)
+		image->sector_size = LARGE_SECTOR;
 	return true;
 }
 
 static bool prepare(struct image *image, struct device_error *error)
 {
+	if (image->direct && fcntl(image->fd, F_SETFL, O_DIRECT)) {
+		device_error_set(error,
+				 "the file system of %s has no direct I/O; pass --host-cache on",
+				 image->path);
+		return false;
+	}
 	if (!(image->block_device ? measure_block_device : measure_file)(image, error))
 		return false;
 	if (image->sector_size > LARGE_SECTOR) {
@@ -114,13 +120,6 @@ static bool prepare(struct image *image, struct device_error *error)
 		return false;
 	}
 	image->size -= image->size % image->sector_size;
-
-	if (image->direct && fcntl(image->fd, F_SETFL, O_DIRECT)) {
-		device_error_set(error,
-				 "the file system of %s has no direct I/O; pass --host-cache on",
-				 image->path);
-		return false;
-	}
 	return true;
 }
 

@@ -6,12 +6,12 @@
  * - other reads and writes, through io_uring if the host allows it;
  * - all the rest, to helper threads, which start when they are first needed.
  */
+#include "loader/devices/image.h"
+
 #include <errno.h>
 #include <liburing.h>
 #include <stdatomic.h>
 #include <stdlib.h>
-
-#include "loader/devices/image.h"
 
 #define RING_ENTRIES 256
 #define MAX_HELPERS 32
