@@ -7,8 +7,12 @@
 
 #include "loader/devices/devices.h"
 
-/* All of these run in the device process, and a device's always on the same thread. */
 struct device_ops {
+	/* Optional. Runs in the loader, to close what is the device process's alone from now on. */
+	void (*hand_over)(struct device *device);
+
+	/* The rest run in the device process, and a device's always on the same thread. */
+
 	/* Optional. Runs first. May call device_fail(). */
 	void (*start)(struct device *device);
 	/* The control registers. The access is aligned, inside the BAR, and 1, 2 or 4 bytes wide.

@@ -58,7 +58,7 @@ bool devices_watch(void (*died)(const char *cause), struct device_error *error);
 long devices_host_call(unsigned long call, unsigned long function, unsigned long reg,
 		       unsigned long width, unsigned long value);
 
-/* Ends the device process and waits for it. Harmless at any time. */
+/* Ends the device process and waits for it, which unlocks the images. Harmless at any time. */
 void devices_stop(void);
 
 /* Read and write commands of a disk, or packets that the enclave received and sent. */

@@ -336,6 +336,11 @@ static void nvme_write(struct device *device, unsigned int bar, uint32_t offset,
 		nvme->admin_addresses[(offset - REG_ASQ) / 4] = value;
 }
 
+static void nvme_hand_over(struct device *device)
+{
+	close(nvme_of(device)->image.fd);
+}
+
 static void nvme_start(struct device *device)
 {
 	struct nvme *nvme = nvme_of(device);
@@ -349,6 +354,7 @@ static int nvme_wait_fd(struct device *device)
 }
 
 static const struct device_ops nvme_ops = {
+	.hand_over = nvme_hand_over,
 	.start = nvme_start,
 	.read = nvme_read,
 	.write = nvme_write,

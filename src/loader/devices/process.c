@@ -57,6 +57,10 @@ const struct host_pci *devices_start(struct device *const *devices, unsigned int
 	if (pid < 0)
 		return NULL;
 	device_pid = pid;
+	for (unsigned int i = 0; i < count; i++) {
+		if (devices[i]->ops->hand_over)
+			devices[i]->ops->hand_over(devices[i]);
+	}
 	return &bus.pci;
 }
 

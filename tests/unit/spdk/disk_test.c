@@ -38,6 +38,7 @@ int __wrap_fdatasync(int fd)
 ssize_t __wrap_pwritev2(int fd, const struct iovec *buffers, int count, off_t offset, int flags)
 {
 	host->synchronous_writes += !!(flags & RWF_DSYNC);
+	CHECK_EQ(!(fcntl(fd, F_GETFL) & O_DIRECT), rig.options.host_cache);
 	errno = host->write_error;
 	return errno ? -1 : __real_pwritev2(fd, buffers, count, offset, flags);
 }
@@ -139,6 +140,15 @@ static void test_data_pointers(bool sgl)
 	CHECK_EQ(sgl ? prp_commands : sgl_commands, 0);
 }
 
+static void drop_from_cache(void)
+{
+	int fd = open(RIG_IMAGE, O_RDONLY);
+
+	CHECK_EQ(__real_fdatasync(fd), 0);
+	CHECK_EQ(posix_fadvise(fd, 0, 0, POSIX_FADV_DONTNEED), 0);
+	close(fd);
+}
+
 /* Fills every queue, often enough for the rings to wrap. */
 static void test_full_queues(unsigned int cpus, bool host_cache, bool ring)
 {
@@ -176,13 +186,11 @@ static void test_full_queues(unsigned int cpus, bool host_cache, bool ring)
 				      each * RIG_SECTOR));
 		}
 		/* Reads must then go past the host's cache even when it is on. */
-		CHECK_EQ(__real_fdatasync(rig.nvme->image.fd), 0);
-		CHECK_EQ(posix_fadvise(rig.nvme->image.fd, 0, 0, POSIX_FADV_DONTNEED), 0);
+		drop_from_cache();
 	}
 	check_file();
 	CHECK_EQ(device_counters(&rig.nvme->device).in, rounds * cpus * SPDK_QUEUE_DEPTH);
 	CHECK_EQ(device_counters(&rig.nvme->device).out, rounds * cpus * SPDK_QUEUE_DEPTH);
-	CHECK_EQ(!(fcntl(rig.nvme->image.fd, F_GETFL) & O_DIRECT), host_cache);
 }
 
 static void test_durability(bool host_cache)
