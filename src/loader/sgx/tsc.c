@@ -16,7 +16,7 @@ static struct tsc_sample calibration_start;
 
 static uint64_t ordered_tsc(void)
 {
-	__builtin_ia32_lfence();
+	__asm__ volatile("lfence" : : : "memory");
 	return tsc_now();
 }
 

@@ -15,7 +15,10 @@ extern uint64_t tsc_khz;
 
 static inline uint64_t tsc_now(void)
 {
-	return __builtin_ia32_rdtsc();
+	uint32_t low, high;
+
+	__asm__ volatile("rdtsc" : "=a"(low), "=d"(high));
+	return (uint64_t)high << 32 | low;
 }
 
 /* Reads a clock and the counter together. */

@@ -15,6 +15,7 @@
 #include "loader/sgx/emulator/switches.h"
 #include "loader/sgx/emulator/transition.h"
 #include "loader/sgx/emulator/util.h"
+#include "loader/sgx/tsc.h"
 
 #define SIGNAL_STACK_SIZE (128 * 1024)
 #define SYSCALL_SIZE 2
@@ -230,7 +231,7 @@ int trap_attach_thread(void)
 	if (thread == MAP_FAILED)
 		return -errno;
 	thread->magic = THREAD_MAGIC;
-	thread->random = __builtin_ia32_rdtsc();
+	thread->random = tsc_now();
 	__asm__("rdfsbase %0; rdgsbase %1" : "=r"(thread->host_fs), "=r"(thread->host_gs));
 	this_thread = thread;
 	/* Only code above the enclave may make system calls. */
