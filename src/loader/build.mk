@@ -26,4 +26,4 @@ $(BIN)/rkt-io-run: $(LOADER_OBJS) $(B)/src/loader/version.o
 
 -include $(LOADER_OBJS:.o=.d)
 
-PRODUCTS += $(if $(word 2,$(shell grep -lE "^int enclave_run|^struct device .nvme_open" $(LOADER_SRCS))),$(BIN)/rkt-io-run,$(LOADER_OBJS))
+PRODUCTS += $(BIN)/rkt-io-run
