@@ -1,0 +1,190 @@
+# SPDX-License-Identifier: GPL-2.0
+"""Opening the LUKS images that stock cryptsetup makes."""
+
+import hashlib
+import json
+import os
+import re
+import signal
+
+import pytest
+from launching import TIMEOUT, Terminal, assert_refused, command, commands, digest
+from rkt_io.image import MIB, check_image, copy_image, create_image, read_file
+from rkt_io.luks import FAST_KDF, HEADER_SIZE, cryptsetup, decrypt_image, encrypt_image
+from rkt_io.runtime import run_enclave
+from support import program
+
+PASSPHRASE = "correct hörse"
+
+
+def argon2(mib):
+    return ("--pbkdf", "argon2id", "--pbkdf-memory", str(mib << 10), "--pbkdf-force-iterations=4")
+
+
+@pytest.fixture(scope="module")
+def plain(tmp_path_factory):
+    programs = ["busybox", program("commands", "musl")]
+    return create_image(tmp_path_factory.mktemp("luks") / "plain.img", programs, free_size=MIB)
+
+
+@pytest.fixture(scope="module")
+def key(plain):
+    (path := plain.with_name("key")).write_text(PASSPHRASE)
+    return path
+
+
+@pytest.fixture(scope="module")
+def original(plain, key):
+    return encrypt_image(plain, plain.with_name("encrypted.img"), key)
+
+
+@pytest.fixture
+def encrypted(original, tmp_path):
+    return copy_image(original, tmp_path / "encrypted.img")
+
+
+@pytest.mark.parametrize(
+    ("version", "sector_size", "cipher", "algorithm"),
+    [
+        (2, 4096, "aes-xts-plain64", "xts(aes)"),
+        (1, 512, "aes-xts-plain64", "xts(aes)"),
+        (2, 512, "aes-cbc-essiv:sha256", "essiv(cbc(aes),sha256)"),
+    ],
+)
+def test_cryptsetup_reads_what_the_enclave_wrote(
+    plain, key, tmp_path, version, sector_size, cipher, algorithm
+):
+    image, options = tmp_path / "disk.img", (*FAST_KDF, "--cipher", cipher)
+    encrypt_image(plain, image, key, version=version, sector_size=sector_size, options=options)
+    header = image.read_bytes()[:HEADER_SIZE]
+    script = "echo plain-marker >/file; exec cat /proc/crypto"
+    result = run_enclave(image, "sh", "-c", script, options=["--key-file", key]).check()
+    assert result.stderr == ""
+    names = dict(map(reversed, re.findall(r"name +: (.+)\ndriver +: (.+)", result.stdout)))
+    assert names[result.stats["disks"][0]["cipher_driver"]] == algorithm
+    assert image.read_bytes().startswith(header) and b"plain-marker" not in image.read_bytes()
+    check_image(decrypted := decrypt_image(image, tmp_path / "decrypted.img", key))
+    assert read_file(decrypted, "/file") == b"plain-marker\n"
+
+
+def test_default_argon2_opens_with_the_default_memory(encrypted, key):
+    cryptsetup("luksConvertKey", "--key-file", key, "--pbkdf", "argon2id", encrypted)
+    run_enclave(encrypted, "true", options=["--key-file", key], timeout=120).check()
+
+
+def test_argon2_that_does_not_fit_names_memory_unless_another_slot_opens(encrypted, key, key_file):
+    cryptsetup("luksAddKey", "--key-file", key, *argon2(8), encrypted, key_file)
+    cryptsetup("luksConvertKey", "--key-file", key, "--key-slot=0", *argon2(128), encrypted)
+    assert_refused(encrypted, "128 MiB", "--memory", options=["-m", "128M", "--key-file", key])
+    run_enclave(encrypted, "true", options=["-m", "128M", "--key-file", key_file]).check()
+
+
+def test_every_byte_of_a_large_key_counts(encrypted, key, tmp_path):
+    (large := tmp_path / "large").write_bytes(b"\0\n" * 100_000)
+    cryptsetup("luksAddKey", "--key-file", key, *FAST_KDF, encrypted, large)
+    options = ["--key-file", "-"]
+    run_enclave(encrypted, "true", options=options, stdin=large.read_bytes()).check()
+    os.truncate(large, 199_999)
+    assert_refused(encrypted, "wrong key", options=["--key-file", large])
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [("wrong", "wrong key"), ("", "wrong key"), (f"{PASSPHRASE}\n", "newline at the end")],
+)
+def test_wrong_key(encrypted, tmp_path, content, cause):
+    (wrong := tmp_path / "wrong").write_text(content)
+    assert_refused(encrypted, encrypted, cause, options=["--key-file", wrong])
+
+
+def test_missing_key(encrypted, plain, tmp_path):
+    assert_refused(encrypted, f"{encrypted} is encrypted; pass --key-file")
+    assert_refused(encrypted, "nosuch", "No such file", options=["--key-file", tmp_path / "nosuch"])
+    assert_refused(plain, encrypted, "key-file=", options=["--disk", f"{encrypted},at=/data"])
+
+
+def test_key_for_a_plain_image(plain, key):
+    assert_refused(plain, plain, "not a LUKS image", options=["--key-file", key])
+
+
+@pytest.mark.parametrize("size", [8192, MIB, HEADER_SIZE, HEADER_SIZE + MIB, 2 * HEADER_SIZE + 512])
+def test_truncated(encrypted, key, size):
+    os.truncate(encrypted, size)
+    assert_refused(encrypted, encrypted, "truncated", options=["--key-file", key])
+
+
+def test_no_ext4_inside(encrypted, key):
+    with encrypted.open("r+b") as file:
+        file.seek(HEADER_SIZE)
+        file.write(bytes(4096))
+    assert_refused(encrypted, "no ext4", options=["--key-file", key])
+
+
+def header_size(image):
+    with image.open("rb") as file:
+        return int.from_bytes(file.read(16)[8:], "big")
+
+
+def test_damaged_second_header_is_not_repaired(encrypted, key_file):
+    with encrypted.open("r+b") as file:
+        file.seek(header_size(encrypted))
+        file.write(bytes(512))
+    assert_refused(encrypted, "wrong key", options=["--key-file", key_file])
+
+
+@pytest.mark.parametrize("part", ["segments", "keyslots"])
+@pytest.mark.parametrize("cipher", ["cipher_null-ecb", "capi:ecb(cipher_null)-plain"])
+def test_null_cipher_is_refused(encrypted, key, part, cipher):
+    size = header_size(encrypted)
+    with encrypted.open("r+b") as file:
+        for offset in (0, size):
+            file.seek(offset)
+            header = bytearray(file.read(size))
+            metadata = json.loads(header[4096:].rstrip(b"\0"))
+            (entry,) = metadata[part].values()
+            entry.get("area", entry)["encryption"] = cipher
+            header[4096:] = json.dumps(metadata).encode().ljust(size - 4096, b"\0")
+            header[448:512] = bytes(64)
+            header[448:480] = hashlib.sha256(header).digest()
+            file.seek(offset)
+            file.write(header)
+    assert_refused(encrypted, "null cipher", options=["--key-file", key])
+
+
+def test_further_disks_have_their_own_keys(encrypted, original, plain, key, key_file, tmp_path):
+    root = copy_image(plain, tmp_path / "root.img")
+    options = ["--disk", f"{encrypted},at=/a,key-file={key}", "--disk"]
+    wrong = [*options, f"{original},at=/b,ro,key-file={key_file}"]
+    assert_refused(root, original, "wrong key", options=wrong, others=[encrypted])
+    right = [*options, f"{original},at=/b,ro,key-file={key}"]
+    result = run_enclave(root, "cp", "/b/etc/hosts", "/a/copy", options=right).check()
+    none, first, second = (disk["cipher_driver"] for disk in result.stats["disks"])
+    assert none is None and first == second and "xts" in first
+
+
+def test_ephemeral_and_the_helpers_memory_is_given_back(encrypted, plain, key):
+    def cached_kib(image, *options):
+        lines = ("touch /file", "grep ^Cached: /proc/meminfo")
+        return int(commands(image, *lines, options=["--ephemeral", *options]).split()[1])
+
+    before = digest(encrypted)
+    assert cached_kib(encrypted, "--key-file", key) < cached_kib(plain) + 2048
+    assert digest(encrypted) == before
+
+
+def test_terminal_is_asked_for_the_passphrase(encrypted):
+    with Terminal() as terminal, terminal.start(command(encrypted, "echo", "open")) as process:
+        terminal.expect(f"Enter passphrase for {encrypted}: ")
+        terminal.type(f"{PASSPHRASE}\n")
+        assert terminal.expect("open") == "\r\nopen"
+        assert process.wait(TIMEOUT) == 0
+
+
+def test_interrupted_prompt_turns_echo_back_on(encrypted):
+    with Terminal() as terminal:
+        before = terminal.settings()
+        with terminal.start(command(encrypted, "true")) as process:
+            terminal.expect("Enter passphrase")
+            terminal.type("\x03")
+            assert process.wait(TIMEOUT) == -signal.SIGINT
+        assert terminal.settings() == before

@@ -1,0 +1,115 @@
+// SPDX-License-Identifier: GPL-2.0
+/* The parser of the launch description, on good input and on random damage to it. */
+#include "check.h"
+#include "enclave/init/description.c"
+
+static char good[512];
+static size_t good_size;
+
+static void add(__u32 tag, const void *bytes, __u32 size)
+{
+	memcpy(good + good_size, &(struct launch_record){ tag, size }, 8);
+	memcpy(good + good_size + 8, bytes, size);
+	good_size += 8 + (size + 7) / 8 * 8;
+}
+
+#define ADD_TEXT(tag, text) add(tag, text, sizeof(text))
+
+static void release(struct description *description)
+{
+	free(description->arguments.items);
+	free(description->variables.items);
+	free(description->sysctls.items);
+}
+
+/* The sanitiser stops any of these that runs past the input. */
+static void check_promises(const struct description *description)
+{
+	CHECK(description->arguments.count && !description->disks[0].at);
+	CHECK(!description->arguments.items[description->arguments.count]);
+	for (size_t i = 0; i < description->arguments.count; i++)
+		CHECK(strlen(description->arguments.items[i]) < good_size);
+	for (size_t i = 0; i < description->variables.count; i++)
+		CHECK(strchr(description->variables.items[i], '='));
+	for (unsigned int i = 0; i < description->disk_count; i++) {
+		const struct disk_description *disk = &description->disks[i];
+
+		CHECK(strlen(disk->name) < good_size && disk->mode <= LAUNCH_DISK_EPHEMERAL);
+		CHECK(!i || (*disk->at == '/' && strlen(disk->at) < good_size));
+		if (disk->key)
+			memset(disk->key, 0, disk->key_size);
+	}
+	for (int fd = 0; fd < 3; fd++)
+		CHECK(description->streams.of_descriptor[fd] <= LAUNCH_STREAM_NULL);
+	for (unsigned int i = 0; i < description->addresses.count; i++)
+		CHECK(description->addresses.items[i].prefix <= 128);
+}
+
+static void test_damage(void)
+{
+	unsigned int accepted = 0, refused = 0;
+	struct description description;
+
+	srandom(1);
+	for (int round = 0; round < 100000; round++) {
+		size_t size = round % 4 ? good_size : 1 + random() % good_size;
+		char *bytes = memcpy(malloc(size), good, size);
+
+		for (int changes = random() % 3; changes >= 0; changes--)
+			bytes[random() % size] = random() % 2 ? random() : random() % 20;
+		if (description_parse(&description, bytes, size)) {
+			refused++;
+		} else {
+			check_promises(&description);
+			accepted++;
+		}
+		release(&description);
+		free(bytes);
+	}
+	CHECK(accepted > 1000 && refused > 1000);
+}
+
+static void test_too_many(__u32 tag, const void *value, size_t size, unsigned int most)
+{
+	static char bytes[(LAUNCH_MAX_DISKS + 1) * 32];
+	struct description description;
+	size_t stride = 8 + (size + 7) / 8 * 8;
+
+	for (unsigned int i = 0; i <= most; i++) {
+		memcpy(bytes + i * stride, &(struct launch_record){ tag, size }, 8);
+		memcpy(bytes + i * stride + 8, value, size);
+	}
+	CHECK_EQ(description_parse(&description, bytes, (most + 1) * stride), -EINVAL);
+	CHECK_EQ(description.disk_count + description.addresses.count, most);
+}
+
+int main(void)
+{
+	struct launch_address address = { 4, 24, { 192, 0, 2, 2 } };
+	struct launch_disk disk = { LAUNCH_DISK_READ_ONLY };
+	struct description description;
+
+	ADD_TEXT(LAUNCH_ARGUMENT, "echo");
+	ADD_TEXT(LAUNCH_ARGUMENT, "");
+	ADD_TEXT(LAUNCH_ARGUMENT, "two words");
+	ADD_TEXT(LAUNCH_VARIABLE, "A=b");
+	add(LAUNCH_STREAMS, &(struct launch_streams){ { 0, 1, 1 } }, 3);
+	add(LAUNCH_ADDRESS, &address, sizeof(address));
+	add(LAUNCH_DISK, &disk, sizeof(disk));
+	ADD_TEXT(LAUNCH_DISK_NAME, "root.img");
+	add(LAUNCH_DISK, &disk, sizeof(disk));
+	ADD_TEXT(LAUNCH_DISK_NAME, "data.img");
+	ADD_TEXT(LAUNCH_DISK_AT, "/data");
+	add(LAUNCH_DISK_KEY, "k\0y", 3);
+
+	CHECK_EQ(description_parse(&description, good, good_size), 0);
+	CHECK(description.arguments.count == 3 && !*description.arguments.items[1]);
+	CHECK(description.disk_count == 2 && !description.disks[0].key);
+	CHECK(description.disks[1].key_size == 3 && description.disks[1].key[2] == 'y');
+	release(&description);
+
+	test_damage();
+	test_too_many(LAUNCH_DISK, &disk, sizeof(disk), LAUNCH_MAX_DISKS);
+	test_too_many(LAUNCH_ADDRESS, &address, sizeof(address), LAUNCH_MAX_ADDRESSES);
+	return 0;
+}
