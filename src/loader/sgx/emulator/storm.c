@@ -15,6 +15,7 @@
 #include "loader/sgx/emulator/random.h"
 
 #define LONGEST_CALM_NS 300000
+#define INTERRUPTS_PER_PAGE_FAULT 4
 #define ENTRIES_PER_STEPPED_ENTRY 8
 /* Each power of two up to this is as likely a bound on the distance as any other. */
 #define MOST_STEPS_LOG2 8
@@ -51,6 +52,11 @@ void storm_brew(struct thread *thread, struct sgx_gprs *registers)
 	strike_in(thread, 16 * LONGEST_CALM_NS);
 	thread->steps_left = 1 + random_word(thread) % bound;
 	registers->rflags |= RFLAGS_TF;
+}
+
+bool storm_pages_out(struct thread *thread)
+{
+	return !(random_word(thread) % INTERRUPTS_PER_PAGE_FAULT);
 }
 
 bool storm_step(struct thread *thread)

@@ -247,6 +247,9 @@ void transition_aex(struct thread *thread, struct sgx_gprs *registers,
 	*saved = *registers;
 	if (exception)
 		record_exception(saved, exception);
+	else if (switches.storm && storm_pages_out(thread))
+		record_exception(saved,
+				 &(struct exception){ VECTOR_PF, PF_USER | PF_FETCH, saved->rip });
 	tcs->cssa++;
 
 	*registers = (struct sgx_gprs){
