@@ -43,6 +43,9 @@ static void line_set_termios(struct tty_struct *tty, const struct ktermios *old)
 		.lflag = tty->termios.c_lflag,
 	};
 
+	/* Even a request that changes nothing would stop a run in the host's background. */
+	if (!memcmp(old, &tty->termios, sizeof(*old)))
+		return;
 	memcpy(termios.cc, tty->termios.c_cc, NCCS);
 	request(CONSOLE_SET_TERMIOS, &termios);
 }
