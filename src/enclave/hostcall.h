@@ -9,6 +9,9 @@
 /* A private copy of what the host passed. Its addresses must still go through host_range(). */
 extern struct host_boot untrusted_boot;
 
+/* Fills untrusted_boot. Stops the enclave if it, or the CPUs' blocks, are not in host memory. */
+void host_attach(__u64 untrusted_address);
+
 /* Blocks the whole virtual CPU. Callable in any context. The result is the host's word alone. */
 long host_call(unsigned long call, unsigned long a, unsigned long b, unsigned long c,
 	       unsigned long d);
