@@ -1,0 +1,21 @@
+# SPDX-License-Identifier: GPL-2.0
+
+KBUILD_DEFCONFIG := defconfig
+UTS_MACHINE := x86_64
+
+# The vector registers, FS and the red zone belong to the program.
+KBUILD_CFLAGS += -m64 -mcmodel=small -mno-red-zone -mgeneral-regs-only -mpopcnt \
+	-mpreferred-stack-boundary=3 -fcf-protection=none -fno-asynchronous-unwind-tables
+# Small copies of unknown size are faster in our memcpy() than in a string instruction.
+KBUILD_CFLAGS += -mmemcpy-strategy=unrolled_loop:256:noalign,libcall:-1:noalign \
+	-mmemset-strategy=unrolled_loop:256:noalign,libcall:-1:noalign
+KBUILD_LDFLAGS += -m elf_x86_64
+LDFLAGS_vmlinux += -z max-page-size=4096
+CHECKFLAGS += -D__x86_64__
+
+drivers-y += $(if $(wildcard $(srctree)/drivers/lkl/Makefile),drivers/lkl/)
+# The rest of the enclave: entry code, SPDK and DPDK.
+libs-y += $(ENCLAVE_OBJS)
+
+archheaders:
+	$(Q)$(MAKE) $(build)=arch/lkl/syscalls all

@@ -1,0 +1,13 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#ifndef _ASM_LKL_CHECKSUM_H
+#define _ASM_LKL_CHECKSUM_H
+
+#include <linux/types.h>
+
+/* The generic one sums 32 bits at a time. */
+#define do_csum do_csum
+unsigned int do_csum(const unsigned char *bytes, int size);
+
+#include <asm-generic/checksum.h>
+
+#endif

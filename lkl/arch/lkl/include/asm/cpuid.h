@@ -1,0 +1,17 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* CPUID is illegal in an enclave. */
+#ifndef _ASM_LKL_CPUID_H
+#define _ASM_LKL_CPUID_H
+
+#include <linux/types.h>
+
+/*
+ * eax, ebx, ecx and edx from the host's table, less what XFRM rules out. A false claim of a
+ * feature ends in #UD, and a false denial in slower code.
+ */
+void lkl_cpuid(u32 leaf, u32 subleaf, u32 regs[4]);
+
+/* The enabled state components, from the enclave's own report. */
+u64 lkl_xfrm(void);
+
+#endif

@@ -1,0 +1,7 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#ifndef _ASM_LKL_LINKAGE_H
+#define _ASM_LKL_LINKAGE_H
+
+#define __ALIGN .balign CONFIG_FUNCTION_ALIGNMENT, 0x90
+
+#endif

@@ -1,0 +1,45 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* The enclave's memory, as the rest of the kernel sees it. */
+#ifndef _ASM_LKL_MEMORY_H
+#define _ASM_LKL_MEMORY_H
+
+#include <linux/mm_types.h>
+#include <linux/sizes.h>
+#include <abi/layout.h>
+
+#define lkl_params ((const struct enclave_params *)ENCLAVE_PARAMS)
+
+struct zone;
+
+void lkl_memory_setup(void);
+
+enum lkl_fault {
+	LKL_FAULT_DONE,
+	LKL_FAULT_UNMAPPED,
+	LKL_FAULT_FORBIDDEN,
+	LKL_FAULT_NO_DATA, /* past the end of the file, or it cannot be read */
+	LKL_FAULT_NO_MEMORY,
+};
+
+/* A fault of the current task at a program's address. May sleep. */
+enum lkl_fault lkl_page_fault(unsigned long address, unsigned long error_code);
+
+/* True of an access that the kernel's own page allows, so that only the host can have failed it. */
+bool lkl_fault_is_spurious(unsigned long address, unsigned long error_code);
+
+/* Commits part of a mapping. The caller holds mmap_lock. Fails with -ENOMEM or -EFAULT. */
+int lkl_populate(struct vm_area_struct *vma, unsigned long start, unsigned long end);
+
+/* Readies the first of `count` pages for a reference, and commits the others with it. */
+int lkl_prepare_pin(struct vm_area_struct *vma, unsigned long address, unsigned long count);
+
+/* Commits more memory for the page allocator, if it has no free block of this order. */
+bool lkl_grow_zone(struct zone *zone, unsigned int order);
+
+/*
+ * The highest address in [low, high) where `size` bytes are free in all address spaces, or 0.
+ * Another process may take it first, so map it with MAP_FIXED_NOREPLACE.
+ */
+unsigned long lkl_space_find(unsigned long low, unsigned long high, unsigned long size);
+
+#endif

@@ -1,0 +1,56 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#ifndef _ASM_LKL_PROCESSOR_H
+#define _ASM_LKL_PROCESSOR_H
+
+#include <linux/types.h>
+#include <abi/layout.h>
+#include <asm/page.h>
+#include <asm/ptrace.h>
+#include <asm/thread_info.h>
+
+/* Programs may pass any address in the enclave, and none outside it. */
+#define TASK_SIZE ((unsigned long)((const struct enclave_params *)ENCLAVE_PARAMS)->size)
+
+/* The most that XSAVE writes for ENCLAVE_XFRM_MAX. */
+#define LKL_XSAVE_MAX 2696
+
+struct lkl_fpu {
+	u16 control, status;
+	u8 x87_rest[20];
+	u32 mxcsr, mxcsr_mask;
+	u8 legacy_registers[432];
+	u8 software[48];
+	u64 components;
+	u64 must_be_zero[7];
+	u8 extended[LKL_XSAVE_MAX - 576];
+} __aligned(64);
+
+struct thread_struct {
+	unsigned long sp;
+	unsigned long fs_base;
+	/* The last exception, for signal handlers. */
+	unsigned long vector, error_code, address;
+	unsigned long syscalls, trapped_syscalls;
+	bool counted;
+	/* The CPU whose registers were last loaded from `fpu`, or -1 once `fpu` has changed. */
+	int fpu_cpu;
+	struct lkl_fpu fpu;
+};
+
+#define INIT_THREAD            \
+	{                      \
+		.fpu_cpu = -1, \
+	}
+
+#define task_pt_regs(task) ((struct pt_regs *)((task)->stack + THREAD_SIZE) - 1)
+#define KSTK_EIP(task) (task_pt_regs(task)->ip)
+#define KSTK_ESP(task) (task_pt_regs(task)->sp)
+
+struct task_struct;
+
+void start_thread(struct pt_regs *regs, unsigned long ip, unsigned long sp);
+unsigned long __get_wchan(struct task_struct *task);
+
+#include <asm/vdso/processor.h>
+
+#endif

@@ -1,0 +1,91 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Access to the program's memory. It commits pages on demand, and fails on others. */
+#ifndef _ASM_LKL_UACCESS_H
+#define _ASM_LKL_UACCESS_H
+
+#include <linux/errno.h>
+#include <asm/extable.h>
+#include <asm/processor.h>
+
+/* Never host memory: the host would see, or choose, what the kernel copies. */
+#define __access_ok __access_ok
+static inline int __access_ok(const void __user *pointer, unsigned long size)
+{
+	return size <= TASK_SIZE && (unsigned long)pointer <= TASK_SIZE - size;
+}
+
+#include <asm-generic/access_ok.h>
+
+/* Runs `instruction` and clears %[error], unless it faults. */
+#define LKL_MAY_FAULT(instruction)                \
+	"1: " instruction "\n"                    \
+	"xor %[error], %[error]\n"                \
+	"2:\n"                                    \
+	".pushsection __ex_table, \"a\"\n"        \
+	".balign 8\n"                             \
+	".quad 1b, 2b\n"                          \
+	".popsection\n"
+
+unsigned long lkl_copy_user(void *to, const void *from, unsigned long size);
+unsigned long __clear_user(void __user *to, unsigned long size);
+#define __clear_user __clear_user
+
+static inline unsigned long raw_copy_from_user(void *to, const void __user *from,
+					       unsigned long size)
+{
+	return lkl_copy_user(to, (__force const void *)from, size);
+}
+
+static inline unsigned long raw_copy_to_user(void __user *to, const void *from, unsigned long size)
+{
+	return lkl_copy_user((__force void *)to, from, size);
+}
+
+#define INLINE_COPY_FROM_USER
+#define INLINE_COPY_TO_USER
+
+#define lkl_load_user(type, from, to)                                      \
+	({                                                                 \
+		int error__ = -EFAULT;                                     \
+		type value__ = 0;                                          \
+		asm volatile(LKL_MAY_FAULT("mov %[source], %[value]")      \
+			     : [error] "+r"(error__), [value] "+r"(value__) \
+			     : [source] "m"(*(__force const type *)(from)) \
+			     : "cc");                                      \
+		__builtin_memcpy(to, &value__, sizeof(type));              \
+		error__;                                                   \
+	})
+
+#define lkl_store_user(type, to, from)                                                \
+	({                                                                            \
+		int error__ = -EFAULT;                                                \
+		type value__;                                                         \
+		__builtin_memcpy(&value__, from, sizeof(type));                       \
+		asm volatile(LKL_MAY_FAULT("mov %[value], %[target]")                 \
+			     : [error] "+r"(error__), [target] "=m"(*(__force type *)(to)) \
+			     : [value] "r"(value__)                                   \
+			     : "cc");                                                 \
+		error__;                                                              \
+	})
+
+#define lkl_access_by_size(access, size, user, kernel) \
+	((size) == 1 ? access(u8, user, kernel) :      \
+	 (size) == 2 ? access(u16, user, kernel) :     \
+	 (size) == 4 ? access(u32, user, kernel) :     \
+		       access(u64, user, kernel))
+
+#define __get_user_fn __get_user_fn
+static __always_inline int __get_user_fn(size_t size, const void __user *from, void *to)
+{
+	return lkl_access_by_size(lkl_load_user, size, from, to);
+}
+
+#define __put_user_fn __put_user_fn
+static __always_inline int __put_user_fn(size_t size, void __user *to, const void *from)
+{
+	return lkl_access_by_size(lkl_store_user, size, to, from);
+}
+
+#include <asm-generic/uaccess.h>
+
+#endif

@@ -1,0 +1,8 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#ifndef _UAPI_ASM_LKL_AUXVEC_H
+#define _UAPI_ASM_LKL_AUXVEC_H
+
+#define AT_SYSINFO_EHDR 33
+#define AT_VECTOR_SIZE_ARCH 2
+
+#endif

@@ -1,0 +1,183 @@
+// SPDX-License-Identifier: GPL-2.0
+/* The processor, as the host describes it. */
+#include <linux/seq_file.h>
+#include <asm/cpuid.h>
+#include <asm/run.h>
+
+#include "internal.h"
+
+enum {
+	EAX,
+	EBX,
+	ECX,
+	EDX
+};
+
+#define LEAF_FEATURES 1
+#define LEAF_TOPOLOGY 0xb
+#define LEAF_XSAVE 0xd
+#define LEAF_TOPOLOGY_2 0x1f
+#define LEAF_BRAND 0x80000002
+#define XFRM_AVX 0x04
+#define XFRM_AVX512 0xe0
+
+static struct host_cpuid_leaf leaves[HOST_MAX_CPUID_LEAVES] __ro_after_init;
+static unsigned int leaf_count __ro_after_init;
+
+/* The features that /proc/cpuinfo lists, and the state components that each needs. */
+static const struct feature {
+	const char *name;
+	u32 leaf;
+	u8 reg, bit, xfrm;
+} features[] = {
+	{ "fpu", 1, EDX, 0 },
+	{ "tsc", 1, EDX, 4 },
+	{ "cx8", 1, EDX, 8 },
+	{ "cmov", 1, EDX, 15 },
+	{ "mmx", 1, EDX, 23 },
+	{ "fxsr", 1, EDX, 24 },
+	{ "sse", 1, EDX, 25 },
+	{ "sse2", 1, EDX, 26 },
+	{ "lm", 0x80000001, EDX, 29 },
+	{ "pni", 1, ECX, 0 },
+	{ "pclmulqdq", 1, ECX, 1 },
+	{ "ssse3", 1, ECX, 9 },
+	{ "fma", 1, ECX, 12, XFRM_AVX },
+	{ "cx16", 1, ECX, 13 },
+	{ "sse4_1", 1, ECX, 19 },
+	{ "sse4_2", 1, ECX, 20 },
+	{ "movbe", 1, ECX, 22 },
+	{ "popcnt", 1, ECX, 23 },
+	{ "aes", 1, ECX, 25 },
+	{ "xsave", 1, ECX, 26 },
+	{ "avx", 1, ECX, 28, XFRM_AVX },
+	{ "f16c", 1, ECX, 29, XFRM_AVX },
+	{ "rdrand", 1, ECX, 30 },
+	{ "lahf_lm", 0x80000001, ECX, 0 },
+	{ "abm", 0x80000001, ECX, 5 },
+	{ "fsgsbase", 7, EBX, 0 },
+	{ "bmi1", 7, EBX, 3 },
+	{ "avx2", 7, EBX, 5, XFRM_AVX },
+	{ "bmi2", 7, EBX, 8 },
+	{ "erms", 7, EBX, 9 },
+	{ "avx512f", 7, EBX, 16, XFRM_AVX512 },
+	{ "avx512dq", 7, EBX, 17, XFRM_AVX512 },
+	{ "rdseed", 7, EBX, 18 },
+	{ "adx", 7, EBX, 19 },
+	{ "avx512cd", 7, EBX, 28, XFRM_AVX512 },
+	{ "sha_ni", 7, EBX, 29 },
+	{ "avx512bw", 7, EBX, 30, XFRM_AVX512 },
+	{ "avx512vl", 7, EBX, 31, XFRM_AVX512 },
+	{ "gfni", 7, ECX, 8 },
+	{ "vaes", 7, ECX, 9, XFRM_AVX },
+	{ "vpclmulqdq", 7, ECX, 10, XFRM_AVX },
+};
+
+void __init lkl_cpuid_setup(void)
+{
+	u64 untrusted_count = untrusted_boot.cpuid_count;
+	const void __host *table = NULL;
+
+	if (untrusted_count <= ARRAY_SIZE(leaves))
+		table = host_range(untrusted_boot.cpuid, untrusted_count * sizeof(*leaves));
+	if (!table)
+		lkl_fail("the host's CPUID table is out of range");
+	leaf_count = untrusted_count;
+	copy_from_host(leaves, table, leaf_count * sizeof(*leaves));
+}
+
+/* Programs size their XSAVE buffers by this leaf, so a low answer would overrun them. */
+static void correct_xsave_leaf(u32 subleaf, u32 regs[4])
+{
+	unsigned int size = lkl_fpu_size();
+
+	if (subleaf == 0) {
+		regs[EAX] = lkl_xfrm();
+		regs[EBX] = size;
+		regs[ECX] = size;
+		regs[EDX] = 0;
+	} else if (subleaf == 1) {
+		regs[EBX] = size;
+	} else if (subleaf < 64 && lkl_xfrm() & BIT_ULL(subleaf)) {
+		/* Sizes are architectural. An offset only has to keep its component in bounds. */
+		regs[EAX] = subleaf == 2 ? 256 : subleaf == 5 ? 64 : subleaf == 6 ? 512 : 1024;
+		if (subleaf == 2 || regs[EBX] < 832 || regs[EBX] > size - regs[EAX])
+			regs[EBX] = subleaf == 2 ? 576 : size - regs[EAX];
+	} else {
+		memset(regs, 0, 4 * sizeof(*regs));
+	}
+}
+
+void lkl_cpuid(u32 leaf, u32 subleaf, u32 regs[4])
+{
+	memset(regs, 0, 4 * sizeof(*regs));
+	for (const struct host_cpuid_leaf *entry = leaves; entry < leaves + leaf_count; entry++) {
+		if (entry->leaf == leaf &&
+		    (entry->subleaf == subleaf || entry->subleaf == HOST_CPUID_ANY_SUBLEAF)) {
+			regs[EAX] = entry->eax;
+			regs[EBX] = entry->ebx;
+			regs[ECX] = entry->ecx;
+			regs[EDX] = entry->edx;
+			break;
+		}
+	}
+	for (const struct feature *f = features; f < features + ARRAY_SIZE(features); f++)
+		if (f->leaf == leaf && (leaf != 7 || !subleaf) && f->xfrm & ~lkl_xfrm())
+			regs[f->reg] &= ~BIT(f->bit);
+
+	if (leaf == LEAF_XSAVE)
+		correct_xsave_leaf(subleaf, regs);
+	else if (leaf == LEAF_FEATURES)
+		regs[EBX] = (regs[EBX] & 0xffffff) | (u32)raw_smp_processor_id() << 24;
+	else if (leaf == LEAF_TOPOLOGY || leaf == LEAF_TOPOLOGY_2)
+		regs[EDX] = raw_smp_processor_id();
+}
+
+/* The host's text must not add lines to the file. */
+static void show_text(struct seq_file *file, const char *label, const void *text, size_t size)
+{
+	seq_printf(file, "%s\t: %*pEp\n", label, (int)strnlen(text, size), text);
+}
+
+static int show_cpu(struct seq_file *file, void *position)
+{
+	u32 regs[4], brand[12];
+
+	seq_printf(file, "processor\t: %lld\n", *(loff_t *)position);
+	lkl_cpuid(0, 0, regs);
+	show_text(file, "vendor_id", (u32[]){ regs[EBX], regs[EDX], regs[ECX] }, 12);
+	for (int i = 0; i < 3; i++)
+		lkl_cpuid(LEAF_BRAND + i, 0, &brand[4 * i]);
+	show_text(file, "model name", brand, sizeof(brand));
+	seq_printf(file, "cpu MHz\t\t: %llu.000\nflags\t\t:", lkl_ns_to_cycles(NSEC_PER_USEC));
+	for (const struct feature *f = features; f < features + ARRAY_SIZE(features); f++) {
+		lkl_cpuid(f->leaf, 0, regs);
+		if (regs[f->reg] & BIT(f->bit))
+			seq_printf(file, " %s", f->name);
+	}
+	seq_puts(file, "\n\n");
+	return 0;
+}
+
+static void *first_cpu_entry(struct seq_file *file, loff_t *position)
+{
+	return *position < nr_cpu_ids ? position : NULL;
+}
+
+static void *next_cpu_entry(struct seq_file *file, void *entry, loff_t *position)
+{
+	++*position;
+	return first_cpu_entry(file, position);
+}
+
+static void stop_cpu_entries(struct seq_file *file, void *entry)
+{
+}
+
+extern const struct seq_operations cpuinfo_op;
+const struct seq_operations cpuinfo_op = {
+	.start = first_cpu_entry,
+	.next = next_cpu_entry,
+	.stop = stop_cpu_entries,
+	.show = show_cpu,
+};

@@ -1,0 +1,110 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * An idle CPU polls the devices for a while, then sleeps on the host. The while grows when work
+ * came soon after the CPU gave up, and shrinks when it did not.
+ */
+#include <linux/cpu.h>
+#include <linux/tick.h>
+
+#include "internal.h"
+
+#define MIN_SPIN_NS 4000
+#define MAX_SPIN_NS 256000
+/* However busy the devices are, the idle loop must go round for RCU and the tick. */
+#define ROUND_NS 1000000
+
+struct idle {
+	u64 spin_ns;
+	u64 last_work; /* when a task last ran here, or a device last had work */
+	bool ran_task;
+	bool may_sleep;
+	bool slept;
+};
+
+DEFINE_PER_CPU_ALIGNED(unsigned int, lkl_cpu_state);
+static DEFINE_PER_CPU(struct idle, idle_state) = { .spin_ns = MIN_SPIN_NS, .ran_task = true };
+
+static void set_state(enum host_cpu_state state)
+{
+	host_write64(&host_cpu(smp_processor_id())->state, state);
+	/* Whoever brings work stores it, then loads the state; we do the opposite. */
+	smp_store_mb(*this_cpu_ptr(&lkl_cpu_state), state);
+}
+
+static void note_work(struct idle *idle, u64 now)
+{
+	if (idle->slept) {
+		if (now - idle->last_work < lkl_ns_to_cycles(MAX_SPIN_NS))
+			idle->spin_ns = min_t(u64, idle->spin_ns * 2, MAX_SPIN_NS);
+		else
+			idle->spin_ns = max_t(u64, idle->spin_ns / 2, MIN_SPIN_NS);
+		idle->slept = false;
+	}
+	idle->last_work = now;
+}
+
+/* Returns true if the spin ran out with nothing to do. */
+static bool spin(struct idle *idle)
+{
+	bool crowded = host_read64(&host_cpu(smp_processor_id())->crowded);
+	u64 start = get_cycles();
+
+	while (!need_resched()) {
+		bool worked = lkl_poll_all();
+		u64 now = get_cycles();
+
+		if (now >= this_cpu_read(lkl_deadline))
+			lkl_raise(smp_processor_id(), LKL_IRQ_KICK);
+		if (vcpu_read(enclave.pending))
+			lkl_take_interrupts();
+		if (worked)
+			note_work(idle, now);
+		else if (now - idle->last_work >
+			 lkl_ns_to_cycles(crowded ? MIN_SPIN_NS : idle->spin_ns))
+			return true;
+		if (now - start > lkl_ns_to_cycles(ROUND_NS))
+			break;
+		asm volatile("pause");
+	}
+	return false;
+}
+
+/* Runs while RCU still watches this CPU, and before the tick is stopped. */
+void arch_cpu_idle_enter(void)
+{
+	struct idle *idle = this_cpu_ptr(&idle_state);
+
+	if (idle->ran_task)
+		idle->last_work = get_cycles();
+	local_irq_enable();
+	set_state(HOST_CPU_POLLING);
+	idle->may_sleep = spin(idle);
+	if (idle->may_sleep) {
+		set_state(HOST_CPU_SLEEPING);
+		if (lkl_poll_all()) {
+			note_work(idle, get_cycles());
+			idle->may_sleep = false;
+		}
+	}
+	local_irq_disable();
+}
+
+void arch_cpu_idle(void)
+{
+	struct idle *idle = this_cpu_ptr(&idle_state);
+
+	if (!idle->may_sleep || vcpu_read(enclave.pending))
+		return;
+	host_call(HOST_SLEEP, this_cpu_read(lkl_deadline), 0, 0, 0);
+	idle->slept = true;
+}
+
+void arch_cpu_idle_exit(void)
+{
+	struct idle *idle = this_cpu_ptr(&idle_state);
+
+	idle->ran_task = need_resched();
+	if (idle->ran_task && idle->slept)
+		note_work(idle, get_cycles());
+	set_state(HOST_CPU_RUNNING);
+}

@@ -1,0 +1,93 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* What the files of this folder share. */
+#ifndef LKL_KERNEL_INTERNAL_H
+#define LKL_KERNEL_INTERNAL_H
+
+#include <linux/percpu.h>
+#include <linux/sched.h>
+#include <abi/layout.h>
+#include <enclave/hostcall.h>
+#include <asm/vcpu.h>
+
+static inline struct lkl_vcpu *vcpu_of(unsigned int cpu)
+{
+	return (void *)(ENCLAVE_CPUS + CPU_BLOCK_STATE + (unsigned long)cpu * ENCLAVE_CPU_STRIDE);
+}
+
+static inline unsigned long stack_top_of(const struct task_struct *task)
+{
+	return (unsigned long)task->stack + THREAD_SIZE;
+}
+
+/* entry.S, and what it calls. */
+void lkl_call_entry(void);
+void lkl_new_task_entry(void);
+void __noreturn lkl_run_on_stack(void (*function)(void), unsigned long stack_top);
+struct task_struct *lkl_swap_stacks(struct task_struct *prev, unsigned long *prev_sp,
+				    unsigned long next_sp, unsigned long next_stack_top);
+void lkl_call(struct pt_regs *regs);
+void lkl_program_event(struct pt_regs *regs);
+void lkl_program_interrupted(struct pt_regs *regs);
+void lkl_kernel_fault(struct pt_regs *regs);
+void lkl_new_task(struct task_struct *prev, struct pt_regs *regs, int (*function)(void *),
+		  void *argument);
+
+/* irq.c */
+#define LKL_IRQ_KICK CPU_PENDING_KICK
+#define LKL_IRQ_RESCHEDULE 2
+#define LKL_IRQ_CALL 4
+#define LKL_IRQ_WORK 8
+#define LKL_IRQ_STOP 16
+
+void lkl_raise(unsigned int cpu, u32 irq);
+void lkl_handle_interrupts(struct pt_regs *regs);
+
+/* idle.c: the private copy of host_cpu.state. */
+DECLARE_PER_CPU_ALIGNED(unsigned int, lkl_cpu_state);
+
+/* smp.c */
+void __noreturn lkl_await_release(struct lkl_vcpu *vcpu);
+void __noreturn lkl_halt(void);
+
+/* time.c */
+DECLARE_PER_CPU(u64, lkl_deadline);
+DECLARE_PER_CPU(bool, lkl_deadline_moved);
+void lkl_clock_setup(void);
+void lkl_timer_setup(void);
+void lkl_timer_interrupt(void);
+void lkl_timer_tell_host(void);
+u64 lkl_ns_to_cycles(u64 ns);
+
+/* poller.c */
+DECLARE_PER_CPU(unsigned long, lkl_eager_pollers);
+bool lkl_poll_eager(void);
+bool lkl_poll_all(void);
+void lkl_poll_soon(void);
+
+/* fpu.c */
+unsigned int lkl_fpu_size(void);
+void lkl_fpu_save(void);
+void lkl_fpu_load(void);
+void lkl_fpu_reset(void);
+struct lkl_fpu *lkl_fpu_snapshot(void);
+bool lkl_fpu_restore_from(const void __user *area, bool extended);
+
+/* syscall.c */
+void lkl_trapped_call(struct pt_regs *regs);
+
+/* cpuid.c */
+void lkl_cpuid_setup(void);
+
+/* run.c */
+void lkl_log_setup(void);
+
+/* The last step before kernel_exit_begin. Interrupts are off. */
+static __always_inline void lkl_prepare_return(void)
+{
+	if (unlikely(this_cpu_read(lkl_deadline_moved)))
+		lkl_timer_tell_host();
+	if (unlikely(test_thread_flag(TIF_FPU_SAVED)))
+		lkl_fpu_load();
+}
+
+#endif

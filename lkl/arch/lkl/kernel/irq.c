@@ -1,0 +1,100 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Raising and taking interrupts. There are only the timer and those between CPUs. */
+#include <linux/hardirq.h>
+#include <linux/interrupt.h>
+#include <linux/irq.h>
+#include <linux/irq_work.h>
+#include <linux/smp.h>
+#include <asm/irq_regs.h>
+
+#include "internal.h"
+
+/* A CPU that is in the kernel, or makes system calls, sees an interrupt within this time. */
+#define UNKICKED_RESPONSE_NS 2000
+/* Calls of cpu_relax() between offers of the core to other host threads. */
+#define RELAX_PER_YIELD 2048
+
+static DEFINE_PER_CPU(unsigned int, relax_count);
+
+static atomic_t *pending_of(unsigned int cpu)
+{
+	return (atomic_t *)&vcpu_of(cpu)->enclave.pending;
+}
+
+void lkl_raise(unsigned int cpu, u32 irq)
+{
+	u64 start, patience;
+
+	/*
+	 * A full barrier, which pairs with the one after each change of lkl_cpu_state. Whoever set
+	 * an earlier bit sees to it that the CPU looks.
+	 */
+	if (atomic_fetch_or(irq, pending_of(cpu)) || cpu == raw_smp_processor_id())
+		return;
+	start = get_cycles();
+	patience = lkl_ns_to_cycles(UNKICKED_RESPONSE_NS);
+	do {
+		unsigned int state = READ_ONCE(per_cpu(lkl_cpu_state, cpu));
+
+		if (state == HOST_CPU_POLLING || !atomic_read(pending_of(cpu)))
+			return;
+		if (state == HOST_CPU_SLEEPING)
+			break;
+		asm volatile("pause");
+	} while (get_cycles() - start < patience);
+	host_call(HOST_KICK, cpu, 0, 0, 0);
+}
+
+void lkl_handle_interrupts(struct pt_regs *regs)
+{
+	struct pt_regs *outer = set_irq_regs(regs);
+	u32 pending;
+
+	irq_enter();
+	pending = atomic_xchg(pending_of(smp_processor_id()), 0);
+	if (pending & LKL_IRQ_STOP)
+		lkl_halt();
+	if (pending & LKL_IRQ_RESCHEDULE)
+		scheduler_ipi();
+	if (pending & LKL_IRQ_CALL)
+		generic_smp_call_function_interrupt();
+	if (pending & LKL_IRQ_WORK)
+		irq_work_run();
+	if (pending & LKL_IRQ_KICK)
+		lkl_timer_interrupt();
+	irq_exit();
+	set_irq_regs(outer);
+}
+
+void lkl_take_interrupts(void)
+{
+	struct pt_regs regs = {
+		.ip = _RET_IP_,
+		.bp = (unsigned long)__builtin_frame_address(0),
+	};
+
+	do {
+		vcpu_write(irqs_on, false);
+		lkl_handle_interrupts(&regs);
+		vcpu_write(irqs_on, true);
+	} while (vcpu_read(enclave.pending));
+}
+
+void cpu_relax(void)
+{
+	asm volatile("pause" : : : "memory");
+	/* What we wait for may need a virtual CPU that the host is not running. */
+	if (this_cpu_inc_return(relax_count) % RELAX_PER_YIELD == 0)
+		host_call(HOST_YIELD, 0, 0, 0, 0);
+	if (vcpu_read(enclave.pending) && vcpu_read(irqs_on))
+		lkl_take_interrupts();
+}
+
+void arch_irq_work_raise(void)
+{
+	lkl_raise(smp_processor_id(), LKL_IRQ_WORK);
+}
+
+void __init init_IRQ(void)
+{
+}

@@ -1,0 +1,94 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Which drivers each CPU polls. */
+#include <linux/interrupt.h>
+#include <linux/smp.h>
+#include <asm/poller.h>
+
+#include "internal.h"
+
+static struct lkl_poller *pollers[BITS_PER_LONG];
+static atomic_t poller_count;
+
+DEFINE_PER_CPU(unsigned long, lkl_eager_pollers);
+static DEFINE_PER_CPU(unsigned long, all_pollers);
+static DEFINE_PER_CPU(struct tasklet_struct, tick_poll);
+
+int lkl_poller_register(struct lkl_poller *poller)
+{
+	unsigned int slot = atomic_fetch_add_unless(&poller_count, 1, ARRAY_SIZE(pollers));
+
+	if (slot == ARRAY_SIZE(pollers))
+		return -ENOSPC;
+	poller->slot = slot;
+	pollers[slot] = poller;
+	return 0;
+}
+
+void lkl_poller_start(struct lkl_poller *poller)
+{
+	this_cpu_or(all_pollers, BIT(poller->slot));
+	if (poller->rate == LKL_POLL_EAGER)
+		this_cpu_or(lkl_eager_pollers, BIT(poller->slot));
+}
+
+void lkl_poller_stop(struct lkl_poller *poller)
+{
+	this_cpu_and(all_pollers, ~BIT(poller->slot));
+	this_cpu_and(lkl_eager_pollers, ~BIT(poller->slot));
+}
+
+static void start_here(void *poller)
+{
+	lkl_poller_start(poller);
+}
+
+void lkl_poller_start_everywhere(struct lkl_poller *poller)
+{
+	on_each_cpu(start_here, poller, true);
+}
+
+static bool poll(unsigned long slots)
+{
+	bool worked = false;
+
+	local_bh_disable();
+	for (; slots; slots &= slots - 1) {
+		struct lkl_poller *poller = pollers[__ffs(slots)];
+
+		worked |= poller->poll(poller);
+	}
+	local_bh_enable();
+	return worked;
+}
+
+bool lkl_poll_eager(void)
+{
+	return poll(this_cpu_read(lkl_eager_pollers));
+}
+
+bool lkl_poll_all(void)
+{
+	return poll(this_cpu_read(all_pollers));
+}
+
+static void poll_from_tasklet(struct tasklet_struct *tasklet)
+{
+	lkl_poll_all();
+}
+
+/* From a hard interrupt, on a CPU that may be neither idle nor making system calls. */
+void lkl_poll_soon(void)
+{
+	if (this_cpu_read(all_pollers) && !is_idle_task(current))
+		tasklet_hi_schedule(this_cpu_ptr(&tick_poll));
+}
+
+static int __init poller_init(void)
+{
+	unsigned int cpu;
+
+	for_each_possible_cpu(cpu)
+		tasklet_setup(per_cpu_ptr(&tick_poll, cpu), poll_from_tasklet);
+	return 0;
+}
+early_initcall(poller_init);

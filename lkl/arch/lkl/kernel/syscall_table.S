@@ -1,0 +1,17 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* The system calls, by their x86-64 numbers. In assembly, because their types differ. */
+#include <linux/linkage.h>
+
+#define __SYSCALL(number, function) .quad function;
+#define __SYSCALL_NORETURN __SYSCALL
+
+/* These need port I/O or segments, which an enclave lacks. */
+#define sys_iopl sys_ni_syscall
+#define sys_ioperm sys_ni_syscall
+#define sys_modify_ldt sys_ni_syscall
+
+	.section .rodata
+	.balign 8
+SYM_DATA_START(lkl_syscalls)
+#include <asm/syscalls_64.h>
+SYM_DATA_END(lkl_syscalls)

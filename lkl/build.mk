@@ -1,0 +1,31 @@
+# SPDX-License-Identifier: GPL-2.0
+# The enclave image: Linux with arch/lkl, linked with all of ENCLAVE_OBJS.
+
+KERNEL_TREE := $(B)/linux/src
+KERNEL_OUT := $(B)/linux/out
+
+# A fixed identity keeps the image, and so its measurement, the same on every machine.
+KBUILD_ARGS = -s -C $(KERNEL_TREE) O=$(KERNEL_OUT) ARCH=lkl CC="$(CC)" \
+	ENCLAVE_OBJS="$(ENCLAVE_OBJS)" KBUILD_BUILD_USER=rkt-io KBUILD_BUILD_HOST=rkt-io \
+	KBUILD_BUILD_VERSION=1 KBUILD_BUILD_TIMESTAMP=@0
+
+# Folders are on the list so that a removed file counts as a change.
+KERNEL_INPUTS := $(shell find lkl src/abi -not -name '.*') $(wildcard src/enclave/*.h spdk/*.h dpdk/*.h)
+
+$(KERNEL_TREE)/.overlay: $(LINUX_STAMP) $(KERNEL_INPUTS)
+	@lkl/overlay.sh $(LINUX_SRC) $(KERNEL_TREE)
+	@touch $@
+
+$(KERNEL_OUT)/.config: lkl/arch/lkl/configs/defconfig lkl/arch/lkl/Kconfig $(LINUX_STAMP) | $(KERNEL_TREE)/.overlay
+	@echo "  CONFIG  linux"
+	@$(MAKE) $(KBUILD_ARGS) defconfig
+	@! grep '^CONFIG_' $< | grep -vxFf $@ | sed 's/^/not in effect: /' | grep .
+	@touch $@
+
+$(LIB)/enclave.elf: $(KERNEL_OUT)/.config $(KERNEL_TREE)/.overlay $(ENCLAVE_OBJS)
+	@echo "  KERNEL  $(@:$(CURDIR)/%=%) (several minutes the first time)"
+	@$(MAKE) $(KBUILD_ARGS) vmlinux
+	@install -D -m 644 $(KERNEL_OUT)/vmlinux $@.new
+	@mv $@.new $@
+
+PRODUCTS += $(LIB)/enclave.elf
