@@ -23,7 +23,7 @@ DPDK_CFLAGS := $(ENCLAVE_CFLAGS) -D_GNU_SOURCE -ffunction-sections -fdata-sectio
 DPDK_OWN_SRCS := $(wildcard dpdk/*.c dpdk/env/*.c)
 DPDK_OWN_CFLAGS := $(DPDK_CFLAGS) $(DPDK_INCLUDES:%=-isystem %) $(WARNINGS)
 DPDK_EXPORTS := dpdk_port_open dpdk_port_set_mtu dpdk_rx_pending dpdk_rx_next dpdk_rx_read \
-	dpdk_tx_has_room dpdk_tx_reclaim dpdk_tx_begin dpdk_tx_write dpdk_tx_flush
+	dpdk_tx_has_room dpdk_tx_is_empty dpdk_tx_reclaim dpdk_tx_begin dpdk_tx_write dpdk_tx_flush
 
 $(DPDK_B)/src/.patched: $(DPDK_STAMP) $(DPDK_PATCHES) dpdk/patches dpdk/build.mk
 	@echo "  PATCH   dpdk"
@@ -56,4 +56,4 @@ endef
 
 $(eval $(call dpdk_object,$(DPDK_B)))
 
-PRODUCTS += $(DPDK_B)/dpdk.o
+ENCLAVE_OBJS += $(DPDK_B)/dpdk.o

@@ -229,6 +229,11 @@ bool dpdk_tx_has_room(const struct dpdk_port *port)
 	return rte_mempool_avail_count(port->tx.pool) >= MAX_FRAME_BUFFERS;
 }
 
+bool dpdk_tx_is_empty(const struct dpdk_port *port)
+{
+	return rte_mempool_full(port->tx.pool);
+}
+
 void dpdk_tx_reclaim(struct dpdk_port *port)
 {
 	rte_eth_tx_done_cleanup(port->id, 0, 0);

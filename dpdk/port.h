@@ -70,6 +70,8 @@ struct dpdk_tx_frame {
 
 /* Whether a frame of any size can begin. */
 _Bool dpdk_tx_has_room(const struct dpdk_port *port);
+/* Whether the card had sent everything by the last reclaim. */
+_Bool dpdk_tx_is_empty(const struct dpdk_port *port);
 /* Frees the buffers that the card has sent. While there is little room, it announces more. */
 void dpdk_tx_reclaim(struct dpdk_port *port);
 /* Begins a frame, to which dpdk_tx_write() adds from 1 to DPDK_MAX_FRAME bytes in all. */

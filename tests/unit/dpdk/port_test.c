@@ -211,8 +211,9 @@ static void waits_for_room_and_asks_to_be_woken(void)
 	bench_run_card();
 	CHECK_EQ(sent_count, count + 1);
 	CHECK(bench.interrupts);
+	CHECK(!dpdk_tx_is_empty(bench.port));
 	dpdk_tx_reclaim(bench.port);
-	CHECK(dpdk_tx_has_room(bench.port));
+	CHECK(dpdk_tx_has_room(bench.port) && dpdk_tx_is_empty(bench.port));
 	CHECK(bench.tx->avail->flags & VRING_AVAIL_F_NO_INTERRUPT);
 }
 
