@@ -14,6 +14,7 @@
 #include "enclave/init/control.h"
 #include "enclave/init/disks.h"
 #include "enclave/init/files.h"
+#include "enclave/init/linger.h"
 
 static struct control_end report;
 
@@ -37,6 +38,7 @@ void end(int status)
 		status = status ?: STATUS_RUNTIME_FAILURE;
 	}
 
+	linger();
 	disks_report(result);
 	result->rx_packets = read_number("/sys/class/net/eth0/statistics/rx_packets", "");
 	result->tx_packets = read_number("/sys/class/net/eth0/statistics/tx_packets", "");
