@@ -2,8 +2,15 @@
 /*
  * The PCI functions that the host offers, be they real devices or software ones.
  *
- * The host has enabled each function's memory space and bus mastering, and has left its interrupts
- * off. So the enclave only reads configuration space, from a copy.
+ * The host has enabled each function's memory space and bus mastering. So the enclave only reads
+ * configuration space, from a copy.
+ *
+ * Interrupts never enter the enclave. Those of a real network card only end a HOST_SLEEP: the host
+ * enables MSI-X, or else MSI, and any vector wakes a sleeping CPU unless one is polling. There are
+ * at least two vectors where the card has them. The driver keeps the card's causes masked, unmasks
+ * receive and link changes in its poller's `arm`, and masks them again in `disarm`. A wake-up is a
+ * hint, and does not say which vector fired. A real drive raises no interrupts: while it has
+ * commands in flight, `arm` bounds the sleep.
  */
 #ifndef ABI_PCI_H
 #define ABI_PCI_H
@@ -24,8 +31,8 @@
 #define HOST_PCI_NET_DMA_SIZE (10ULL << 20)
 
 /*
- * Without this flag, registers are loads and stores in the BARs. With it, only doorbells are, and
- * all other registers go through these calls, with a width of 1, 2 or 4 bytes:
+ * Without this flag the device is a real one, and registers are loads and stores in the BARs. With
+ * it, only doorbells are, and all others go through these calls, with a width of 1, 2 or 4 bytes:
  *
  *	HOST_PCI_READ(function, HOST_PCI_REGISTER(), width) gives the value
  *	HOST_PCI_WRITE(function, HOST_PCI_REGISTER(), width, value) returns once it took effect
