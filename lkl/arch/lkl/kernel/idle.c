@@ -16,6 +16,7 @@
 struct idle {
 	u64 spin_ns;
 	u64 last_work; /* when a task last ran here, or a device last had work */
+	u64 wake_by; /* for the sake of a device that cannot wake us */
 	bool ran_task;
 	bool may_sleep;
 	bool slept;
@@ -81,6 +82,7 @@ void arch_cpu_idle_enter(void)
 	idle->may_sleep = spin(idle);
 	if (idle->may_sleep) {
 		set_state(HOST_CPU_SLEEPING);
+		idle->wake_by = lkl_poll_arm();
 		if (lkl_poll_all()) {
 			note_work(idle, get_cycles());
 			idle->may_sleep = false;
@@ -95,14 +97,16 @@ void arch_cpu_idle(void)
 
 	if (!idle->may_sleep || vcpu_read(enclave.pending))
 		return;
-	host_call(HOST_SLEEP, this_cpu_read(lkl_deadline), 0, 0, 0);
+	host_call(HOST_SLEEP, min(idle->wake_by, this_cpu_read(lkl_deadline)), 0, 0, 0);
 	idle->slept = true;
 }
 
+/* Interrupts are on again. */
 void arch_cpu_idle_exit(void)
 {
 	struct idle *idle = this_cpu_ptr(&idle_state);
 
+	lkl_poll_disarm();
 	idle->ran_task = need_resched();
 	if (idle->ran_task && idle->slept)
 		note_work(idle, get_cycles());

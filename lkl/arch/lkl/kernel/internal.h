@@ -63,6 +63,8 @@ DECLARE_PER_CPU(unsigned long, lkl_eager_pollers);
 bool lkl_poll_eager(void);
 bool lkl_poll_all(void);
 void lkl_poll_soon(void);
+u64 lkl_poll_arm(void);
+void lkl_poll_disarm(void);
 
 /* fpu.c */
 unsigned int lkl_fpu_size(void);

@@ -11,6 +11,7 @@ static atomic_t poller_count;
 
 DEFINE_PER_CPU(unsigned long, lkl_eager_pollers);
 static DEFINE_PER_CPU(unsigned long, all_pollers);
+static DEFINE_PER_CPU(unsigned long, armed_pollers);
 static DEFINE_PER_CPU(struct tasklet_struct, tick_poll);
 
 int lkl_poller_register(struct lkl_poller *poller)
@@ -69,6 +70,36 @@ bool lkl_poll_eager(void)
 bool lkl_poll_all(void)
 {
 	return poll(this_cpu_read(all_pollers));
+}
+
+/* Returns the TSC value until which the devices let this CPU sleep. */
+u64 lkl_poll_arm(void)
+{
+	u64 limit_ns = U64_MAX;
+
+	local_bh_disable();
+	for (unsigned long slots = this_cpu_read(all_pollers); slots; slots &= slots - 1) {
+		struct lkl_poller *poller = pollers[__ffs(slots)];
+
+		if (poller->arm)
+			limit_ns = min(limit_ns, poller->arm(poller));
+		if (poller->disarm)
+			this_cpu_or(armed_pollers, BIT(poller->slot));
+	}
+	local_bh_enable();
+	return limit_ns == U64_MAX ? HOST_NEVER : get_cycles() + lkl_ns_to_cycles(limit_ns);
+}
+
+void lkl_poll_disarm(void)
+{
+	unsigned long slots = this_cpu_xchg(armed_pollers, 0);
+
+	if (!slots)
+		return;
+	local_bh_disable();
+	for (; slots; slots &= slots - 1)
+		pollers[__ffs(slots)]->disarm(pollers[__ffs(slots)]);
+	local_bh_enable();
 }
 
 static void poll_from_tasklet(struct tasklet_struct *tasklet)

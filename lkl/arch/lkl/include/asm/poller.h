@@ -20,6 +20,13 @@ struct lkl_poller {
 	 * HOST_CPU_SLEEPING, so a device that then sees that state must wake the CPU.
 	 */
 	bool (*poll)(struct lkl_poller *poller);
+	/*
+	 * Optional, for real devices, and called as poll() is. arm() comes before that last poll.
+	 * It returns for how many nanoseconds the CPU may sleep, which is U64_MAX if the device
+	 * will wake it. disarm() follows on the same CPU, whether or not it slept.
+	 */
+	u64 (*arm)(struct lkl_poller *poller);
+	void (*disarm)(struct lkl_poller *poller);
 	enum lkl_poll_rate rate;
 	unsigned int slot; /* set by lkl_poller_register() */
 };
