@@ -1,0 +1,117 @@
+# SPDX-License-Identifier: GPL-2.0
+"""fio on an encrypted image in the enclave, against fio on a plain file on the same disk.
+
+Both files are written in full beforehand, so no read is served from a hole. Each comparison has
+the host's cache off on both sides, or on on both sides.
+"""
+
+import json
+import os
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from harness import Experiment, Figure
+from rkt_io.host import Argument, Error
+from rkt_io.image import MIB, create_image
+from rkt_io.luks import encrypt_image, generate_key
+from rkt_io.process import Result, run
+from rkt_io.runtime import run_enclave
+
+FILE_SIZE = 256 * MIB
+SECONDS = 1.5
+QUEUED = 16
+
+
+@dataclass(frozen=True)
+class Load:
+    pattern: str
+    block_kib: int
+    depth: int
+    host_cache: bool = False
+    fsync: bool = False
+    min_ratio: float | None = None
+
+    def title(self) -> str:
+        each = ", fsync each" if self.fsync else ""
+        cache = "on" if self.host_cache else "off"
+        return f"{self.block_kib} KiB {self.pattern}{each}, depth {self.depth}, host cache {cache}"
+
+    def fio(self, file: Argument, *, direct: bool) -> list[Argument]:
+        return [
+            *("fio", "--name=job", "--thread", "--output-format=json", "--invalidate=0"),
+            # fio takes a colon for the start of another file's name.
+            "--filename=" + str(file).replace(":", r"\:"),
+            *(f"--size={FILE_SIZE}", f"--rw={self.pattern}", f"--bs={self.block_kib}k"),
+            *(f"--ioengine={'psync' if self.depth == 1 else 'libaio'}", f"--iodepth={self.depth}"),
+            *(f"--direct={int(direct)}", f"--fsync={int(self.fsync)}"),
+            *("--clocksource=clock_gettime", "--disk_util=0"),
+        ]
+
+
+LOADS = (
+    Load("read", 128, QUEUED, min_ratio=0.5),
+    Load("read", 128, 1, min_ratio=0.5),
+    Load("randread", 4, QUEUED),
+    Load("randread", 4, 1),
+    Load("write", 128, QUEUED),
+    Load("randwrite", 4, 1, fsync=True),
+    Load("read", 128, QUEUED, host_cache=True),
+    Load("randread", 4, QUEUED, host_cache=True),
+)
+
+
+def outcome(result: Result) -> tuple[int, float]:
+    """How many I/Os fio made, and at how many MiB/s."""
+    (job,) = json.loads(result.check().stdout)["jobs"]
+    if job["error"]:
+        raise Error(f"error {job['error']} from {result.command}")
+    sides = (job["read"], job["write"])
+    return sum(side["total_ios"] for side in sides), sum(side["bw_bytes"] for side in sides) / MIB
+
+
+def experiment(load: Load, plain_file: Path, image: Path, key_file: Path) -> Experiment:
+    speed = Figure(load.title(), "MiB/s", min_ratio=load.min_ratio)
+    exits = Figure("  enclave exits", "per I/O", below=0.01 if load.depth > 1 else None)
+    timed = ("--time_based", f"--runtime={int(SECONDS * 1000)}ms")
+    # One CPU, so that with two cores the device has the other.
+    options: list[Argument] = ["--cpus", "1", "--key-file", key_file]
+    options += ["--host-cache", "on" if load.host_cache else "off"]
+
+    def native() -> dict[str, float]:
+        result = run(*load.fio(plain_file, direct=not load.host_cache), *timed)
+        return {speed.name: outcome(result)[1]}
+
+    def enclave() -> dict[str, float]:
+        # Always direct, so that every I/O passes through dm-crypt and the device.
+        command = load.fio("/data", direct=True)
+        loaded = run_enclave(image, *command, *timed, options=options)
+        count, mib_per_second = outcome(loaded)
+        # The exits of starting and ending a run are not those of its I/O.
+        empty = run_enclave(image, *command, "--number_ios=1", options=options).check()
+        extra = max(loaded.stats["enclave_exits"] - empty.stats["enclave_exits"], 0)
+        return {speed.name: mib_per_second, exits.name: extra / count}
+
+    return Experiment([speed, exits], enclave, native)
+
+
+def experiments(work: Path) -> Iterator[Experiment]:
+    plain_file = work / "data"
+    plain_file.write_bytes(os.urandom(FILE_SIZE))
+    key_file = generate_key(work / "key")
+    plain = create_image(work / "plain.img", ["fio"], {"/data": plain_file})
+    image = encrypt_image(plain, work / "disk.img", key_file)
+    plain.unlink()
+
+    for load in LOADS:
+        for path in (plain_file, image):
+            set_cached(path, load.host_cache)
+        yield experiment(load, plain_file, image, key_file)
+
+
+def set_cached(path: Path, cached: bool) -> None:
+    with path.open("rb", buffering=0) as file:
+        os.fsync(file.fileno())
+        os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
+        while cached and file.read(MIB):
+            pass
