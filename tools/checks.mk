@@ -31,6 +31,15 @@ test-products: $(PRODUCTS) $(TEST_PRODUCTS)
 test: test-products $(VENV)/installed
 	@$(TOOLS_ENV) $(VENV)/bin/pytest $(TESTS)
 
+.PHONY: check-devices test-devices
+check-devices: setup
+	@$(MAKE) test-devices
+
+# Such as `make test-devices TESTS="tests/guest/test_disks.py -k stall"`.
+test-devices: test-products $(VENV)/installed $(GUEST_KERNEL_STAMP)
+	@rm -rf $(B)/guest && mkdir -p $(B)/guest/usr/local && cp -r $(BIN) $(B)/lib $(B)/guest/usr/local
+	@$(TOOLS_ENV) RKT_IO_GUEST_KERNEL=$(GUEST_KERNEL_SRC) $(VENV)/bin/pytest $(or $(TESTS),tests/guest)
+
 # A release's archive has no git to list our files.
 OUR_FILES := $(sort $(shell find $(wildcard benchmarks dpdk lkl musl spdk src tests tools) -type f))
 C_FILES := $(filter %.c %.h,$(OUR_FILES))

@@ -21,6 +21,7 @@ from pathlib import Path
 APT_HELPER = "/usr/lib/apt/apt-helper"
 KEYRING = "/usr/share/keyrings/debian-archive-keyring.gpg"
 LINUX_PACKAGE = "linux-source-6.12"
+GUEST_PACKAGE = "linux-image-amd64"
 DEBIAN_SUITE = re.compile(r"(bullseye|bookworm|trixie|forky|sid|(old|un)?stable|testing)(-\w+)?")
 STAMP = ".fetched"
 
@@ -117,8 +118,8 @@ def download_tarball(tarball: Tarball, work: Path) -> Path:
     raise FetchError("\n".join(failures))
 
 
-def download_linux(work: Path) -> Path:
-    """Take the series' newest release, which the archive's signature vouches for."""
+def extract_package(name: str, work: Path, *, is_metapackage: bool = False) -> Path:
+    """Unpack a package's newest release, which the archive's signature vouches for."""
     sources = work / "sources.list"
     sources.write_text(
         "".join(
@@ -146,9 +147,15 @@ def download_linux(work: Path) -> Path:
     }
     apt = ["apt-get", "-q", "-c", str(config), *(f"-o{key}={path}" for key, path in paths.items())]
     run(*apt, "--error-on=any", "update")
-    run(*apt, "download", LINUX_PACKAGE, cwd=work)
+    if is_metapackage:
+        name = run("apt-cache", *apt[1:], "depends", name).partition("Depends:")[2].split()[0]
+    run(*apt, "download", name, cwd=work)
     run("dpkg-deb", "--extract", next(work.glob("*.deb")), work / "deb")
-    return work / f"deb/usr/src/{LINUX_PACKAGE}.tar.xz"
+    return work / "deb"
+
+
+def download_linux(work: Path) -> Path:
+    return extract_package(LINUX_PACKAGE, work) / f"usr/src/{LINUX_PACKAGE}.tar.xz"
 
 
 def linux_needs(path: str) -> bool:
@@ -202,6 +209,8 @@ def fetch(name: str, tree: Path) -> None:
             if tarball := TARBALLS.get(name):
                 archive = download_tarball(tarball, work)
                 unpack(archive, work / "tree", tarball.subtree, lambda _: True)
+            elif name == "guest_kernel":
+                extract_package(GUEST_PACKAGE, work, is_metapackage=True).rename(work / "tree")
             else:
                 unpack(download_linux(work), work / "tree", "", linux_needs)
             (work / "tree" / STAMP).touch()
@@ -212,7 +221,7 @@ def fetch(name: str, tree: Path) -> None:
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("name", choices=["linux", *TARBALLS])
+    parser.add_argument("name", choices=["linux", "guest_kernel", *TARBALLS])
     parser.add_argument("tree", type=Path, help="the folder to create")
     arguments = parser.parse_args()
     try:
