@@ -29,6 +29,8 @@ enum vector {
 /* As little-endian words. */
 #define OPCODE_SYSCALL 0x050f
 #define OPCODE_CPUID 0xa20f
+#define OPCODE_INT3 0xcc
+#define OPCODE_ESCAPE 0x0f
 
 static_assert(sizeof(struct pt_regs) - offsetof(struct pt_regs, ip) == EVENT_SIZE);
 static_assert(EVENT_STACK_LIMIT + PAGE_SIZE <= THREAD_SIZE);
@@ -101,6 +103,23 @@ static void emulate_cpuid(struct pt_regs *regs)
 	regs->ip += 2;
 }
 
+/* SGX makes it an invalid instruction, unless a debugger has opted in. */
+static void emulate_int3(struct pt_regs *regs)
+{
+	regs->ip++;
+	regs->vector = VECTOR_BREAKPOINT;
+	force_fault(regs, SIGTRAP, SI_KERNEL, 0);
+}
+
+/* Reads no more than the processor fetched, so only the host or an unmapping can make it fail. */
+static bool read_opcode(const struct pt_regs *regs, u16 *opcode)
+{
+	const void __user *code = (const void __user *)regs->ip;
+
+	return !copy_from_user_nofault(opcode, code, 1) &&
+	       (*opcode != OPCODE_ESCAPE || !copy_from_user_nofault(opcode, code, 2));
+}
+
 static void program_exception(struct pt_regs *regs, u16 opcode)
 {
 	switch (regs->vector) {
@@ -110,6 +129,8 @@ static void program_exception(struct pt_regs *regs, u16 opcode)
 	case VECTOR_INVALID_OPCODE:
 		if (opcode == OPCODE_CPUID)
 			emulate_cpuid(regs);
+		else if (opcode == OPCODE_INT3)
+			emulate_int3(regs);
 		else
 			force_fault(regs, SIGILL, ILL_ILLOPN, regs->ip);
 		break;
@@ -162,8 +183,11 @@ void lkl_program_event(struct pt_regs *regs)
 	}
 	irqentry_enter_from_user_mode(regs);
 	/* Before interrupts are on, because then another CPU may patch the instruction. */
-	if (regs->vector == VECTOR_INVALID_OPCODE)
-		copy_from_user_nofault(&opcode, (void __user *)regs->ip, sizeof(opcode));
+	if (regs->vector == VECTOR_INVALID_OPCODE && !read_opcode(regs, &opcode)) {
+		/* Run it again: a host that hides the page must not turn a call into SIGILL. */
+		return_from_event(regs);
+		return;
+	}
 	local_irq_enable();
 	if (opcode == OPCODE_SYSCALL) {
 		lkl_trapped_call(regs);
