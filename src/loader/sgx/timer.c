@@ -46,9 +46,8 @@ bool cpu_timer_update(struct cpu_timer *timer)
 	uint64_t deadline = __atomic_load_n(&timer->shared->deadline, __ATOMIC_RELAXED);
 	uint64_t tick = __atomic_load_n(&timer->shared->tick, __ATOMIC_RELAXED);
 	uint64_t now = tsc_now(), next;
-	bool due = now >= timer->next_tick || (deadline > timer->checked_at && deadline <= now);
+	bool due = now >= timer->next_tick || (deadline && deadline <= now);
 
-	timer->checked_at = now;
 	timer->next_tick = tick_after(now, tick);
 	timer->retry_ns = FIRST_RETRY_NS;
 	next = deadline > now && deadline < timer->next_tick ? deadline : timer->next_tick;

@@ -14,7 +14,7 @@ struct cpu_timer {
 	struct host_cpu *shared;
 	timer_t alarm; /* signals the thread while the CPU runs */
 	uint64_t alarm_at; /* 0 once it has fired or been borrowed */
-	uint64_t checked_at, next_tick;
+	uint64_t next_tick;
 	long retry_ns;
 	int sleep_fd; /* unlike a poll's own time-out, a timerfd has no slack */
 	uint64_t sleep_until; /* 0 once it has fired, which may be a little early */
@@ -24,7 +24,7 @@ struct cpu_timer {
 int cpu_timer_init(struct cpu_timer *timer, struct host_cpu *shared, int signal);
 void cpu_timer_destroy(struct cpu_timer *timer);
 
-/* Arms the next signal. True if a deadline or a tick has passed since the last call. */
+/* Arms the next signal. True if the deadline has passed, or a tick has since the last call. */
 bool cpu_timer_update(struct cpu_timer *timer);
 
 /* A descriptor that is readable from this TSC value on, or -1 for HOST_NEVER. */
