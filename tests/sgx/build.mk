@@ -19,4 +19,10 @@ $(SGX_TESTS)/load $(SGX_TESTS)/sign: $(SGX_TESTS)/%: tests/sgx/%.c tests/sgx/hoo
 $(B)/tests/unit/loader/sgx/emulator_test: $(SGX_OBJS)
 $(addprefix $(B)/tests/unit/loader/sgx/,emulator_test measure_test): TEST_LIBS := $(LOADER_LIBS)
 
-TEST_PRODUCTS += $(addprefix $(SGX_TESTS)/,enclave.elf load sign)
+# One folder up, from where it finds $(LIB) as rkt-io-run does.
+$(B)/tests/lying-run: tests/sgx/lying_loader.c $(LOADER_OBJS) $(B)/src/loader/version.o
+	@mkdir -p $(@D)
+	@echo "  CC      $(@:$(B)/%=%)"
+	@$(CC) $(TEST_CFLAGS) -fPIE -pie -Wl,--wrap=sgx_call_vdso $^ $(LOADER_LIBS) -o $@
+
+TEST_PRODUCTS += $(addprefix $(SGX_TESTS)/,enclave.elf load sign) $(B)/tests/lying-run

@@ -1,0 +1,76 @@
+# SPDX-License-Identifier: GPL-2.0
+"""The real enclave's entry code, under the emulator's switches and under a loader that lies."""
+
+import pytest
+from rkt_io.image import check_image
+from rkt_io.process import run
+from rkt_io.runtime import run_enclave
+from sgx.cases import failure
+from support import built, program
+
+EMULATED = ["--sgx", "emulated"]
+# Long enough to be kicked, and with system calls that trap.
+BUSY = ["awk", "BEGIN { for (i = 0; i < 200000; i++) sum += i; print sum }"]
+BUSY_OUTPUT = "19999900000\n"
+
+
+@pytest.mark.parametrize("switches", ["strict", "strict,storm"])
+@pytest.mark.parametrize(
+    ("name", "case", "libc", "cpus"),
+    [
+        ("calls", "calls_preserve_registers", "musl", 1),
+        ("calls", "interrupts_preserve_registers", "glibc", 1),
+        ("signals", "faults_carry_their_details", "glibc", 1),
+        ("signals", "handler_edits_the_context", "musl", 1),
+        ("threads", "threads_keep_their_own_state", "glibc", 2),
+        ("memory", "protection_keeps_content", "glibc", 2),
+    ],
+)
+def test_programs_do_not_notice(image, tmp_path, monkeypatch, switches, name, case, libc, cpus):
+    native = run(program(name, libc), case, cwd=tmp_path).check()
+    monkeypatch.setenv("RKT_IO_EMULATOR", switches)
+    options = [*EMULATED, "--cpus", str(cpus)]
+    assert run_enclave(image, f"/bin/{name}-{libc}", case, options=options).check().stdout == (
+        native.stdout
+    )
+    check_image(image)
+
+
+def test_wrong_base(image, monkeypatch):
+    monkeypatch.setenv("RKT_IO_EMULATOR", "wrong-base,strict")
+    assert "not loaded at address 0" in failure(run_enclave(image, "true", options=EMULATED))
+
+
+def lie(image, monkeypatch, name):
+    monkeypatch.setenv("LIE", name)
+    monkeypatch.setenv("RKT_IO_EMULATOR", "strict")
+    return run(built("tests/lying-run"), *EMULATED, "--cpus", "1", image, *BUSY)
+
+
+@pytest.mark.parametrize(
+    ("name", "cause"),
+    [
+        ("return-first", "its state does not allow"),
+        ("kick-first", "its state does not allow"),
+        ("second-start", "its state does not allow"),
+        ("fault-for-return", "its state does not allow"),
+        ("unknown-reason", "its state does not allow"),
+        ("return-for-fault", "its state does not allow"),
+        ("start-for-fault", "its state does not allow"),
+        ("fault-for-kick", "the CPU did not record"),
+        ("repeated-fault", "the CPU did not record"),
+        ("boot-inside", "boot data are unacceptable"),
+        ("boot-across-the-end", "boot data are unacceptable"),
+        ("boot-wraps", "boot data are unacceptable"),
+        ("cpus-inside", "boot data are unacceptable"),
+    ],
+)
+def test_enclave_stops(image, monkeypatch, name, cause):
+    result = lie(image, monkeypatch, name)
+    assert cause in failure(result)
+    assert result.stdout == ""
+
+
+@pytest.mark.parametrize("name", ["none", "repeated-kick", "kick-after-fault", "hidden-code"])
+def test_enclave_carries_on(image, monkeypatch, name):
+    assert lie(image, monkeypatch, name).check().stdout == BUSY_OUTPUT
