@@ -323,9 +323,12 @@ CASE(threads_race_through_new_sites)
 
 static char *map_code(char *address, int addend, int protection, int flags)
 {
-	int fd = open(".", O_TMPFILE | O_RDWR, 0700);
+	int fd = open("code", O_CREAT | O_EXCL | O_WRONLY, 0700);
 
 	CHECK_EQ(write(fd, CODE_ADDING(addend), CODE_SIZE), CODE_SIZE);
+	close(fd);
+	fd = open("code", O_RDONLY);
+	CHECK_EQ(unlink("code"), 0);
 	address = mmap(address, PAGE, PROT_READ | PROT_EXEC | protection, flags, fd, 0);
 	CHECK(address != MAP_FAILED);
 	close(fd);

@@ -1,23 +1,407 @@
 // SPDX-License-Identifier: GPL-2.0
-/* No site is patched: every `syscall` instruction traps. */
+/*
+ * Patching a `syscall` instruction when it first traps. patch_window.h has the shapes of a patch.
+ *
+ * Changes hold mmap_lock for writing. Readers take no lock: a record and its trampoline last as
+ * long as the address space, because a thread may sleep in a trampoline long after its patch ends.
+ */
+#include <linux/hashtable.h>
+#include <linux/mm.h>
+#include <linux/slab.h>
+#include <linux/smp.h>
+#include <asm/memory.h>
 #include <asm/patch.h>
+#include <asm/unistd.h>
 
-void lkl_patch_site(struct pt_regs *regs)
+#include "internal.h"
+#include "patch_window.h"
+
+#define AREA_SIZE SZ_64K
+#define AREA_SLOTS (AREA_SIZE / TRAMPOLINE_SIZE)
+/* Beyond these limits new sites keep trapping. */
+#define MAX_AREAS 16
+#define MAX_RECORDS 8192
+/* A window that the program branches into more often gives way to the site's next one. */
+#define MAX_MISSES_PER_SECOND 32
+/* No window starts or ends further from its site. */
+#define WINDOW_REACH 32
+
+struct patch {
+	struct patch_window window;
+	unsigned long trampoline; /* 0 for a site that keeps trapping */
+	u8 original[JUMP_SIZE];
+	u8 choice; /* the window's index among those of the site */
+	bool is_last_resort; /* it is the last, and a miss costs no more than no patch would */
+	unsigned int misses;
+	unsigned long first_miss_time;
+	struct hlist_node live;
+	struct list_head all;
+};
+
+struct area {
+	unsigned long start;
+	DECLARE_BITMAP(used, AREA_SLOTS);
+};
+
+struct lkl_patches {
+	DECLARE_HASHTABLE(live, 7); /* by site / WINDOW_REACH */
+	struct list_head all;
+	unsigned int record_count, area_count;
+	struct area *areas[MAX_AREAS];
+};
+
+static struct lkl_patches *patches_of(struct mm_struct *mm)
 {
+	/* Pairs with patch_mapped_site(). */
+	return smp_load_acquire(&mm->context.patches);
+}
+
+#define for_each_patch_in_bucket(patches, patch, site) \
+	hash_for_each_possible_rcu_notrace((patches)->live, patch, live, (site) / WINDOW_REACH)
+
+static struct patch *find_by_site(struct lkl_patches *patches, unsigned long site)
+{
+	struct patch *patch;
+
+	if (!patches)
+		return NULL;
+	for_each_patch_in_bucket(patches, patch, site) if (patch->window.site == site) return patch;
+	return NULL;
+}
+
+/* Returns the patch whose trampoline regs->ip is now in, or NULL. */
+static struct patch *redirect(struct pt_regs *regs)
+{
+	struct lkl_patches *patches = patches_of(current->mm);
+	struct patch *patch;
+
+	for (int next = 0; patches && next < 2; next++) {
+		for_each_patch_in_bucket(patches, patch,
+					 regs->ip - SYSCALL_SIZE + next * WINDOW_REACH)
+		{
+			int offset = patch_trampoline_offset(&patch->window, regs->ip);
+
+			if (offset >= 0 && patch->trampoline) {
+				regs->ip = patch->trampoline + offset;
+				return patch;
+			}
+		}
+	}
+	return NULL;
 }
 
 void lkl_patch_redirect(struct pt_regs *regs)
 {
+	redirect(regs);
+}
+
+bool lkl_patch_is_trampoline(struct mm_struct *mm, unsigned long address)
+{
+	struct lkl_patches *patches = patches_of(mm);
+	/* Pairs with add_area(). */
+	unsigned int count = patches ? smp_load_acquire(&patches->area_count) : 0;
+
+	while (count--)
+		if (address - patches->areas[count]->start < AREA_SIZE)
+			return true;
+	return false;
 }
 
 void lkl_patch_unredirect(struct pt_regs *regs)
 {
+	struct patch *patch;
+
+	if (!lkl_patch_is_trampoline(current->mm, regs->ip))
+		return;
+	list_for_each_entry_lockless(patch, &patches_of(current->mm)->all, all)
+	{
+		if (regs->ip - patch->trampoline < TRAMPOLINE_SIZE) {
+			regs->ip = patch_original_ip(&patch->window, regs->ip - patch->trampoline);
+			return;
+		}
+	}
 }
 
-void lkl_patch_forget(struct mm_struct *mm, unsigned long start, unsigned long end)
+static bool runs_mm(int cpu, void *mm)
 {
+	return READ_ONCE(READ_ONCE(vcpu_of(cpu)->task)->mm) == mm;
+}
+
+static void do_nothing(void *unused)
+{
+}
+
+/*
+ * Takes every other CPU of the address space out of the program, to the point where the kernel has
+ * interrupts on. What it runs from then on includes the stores that came before.
+ */
+static void interrupt_others(struct mm_struct *mm)
+{
+	/* Pairs with the atomic change of thread flags between any switch and the program. */
+	smp_mb();
+	on_each_cpu_cond(runs_mm, do_nothing, mm, true);
+}
+
+/*
+ * Nobody runs an instruction that is half written. While the bytes change, an illegal opcode stops
+ * whoever reaches the window, and lkl_patch_trap() sends them through the trampoline.
+ */
+static void rewrite(struct mm_struct *mm, const struct patch_window *window, const u8 *bytes)
+{
+	u8 *code = (u8 *)window->start;
+	/* The offset of a second instruction that starts under the jump. */
+	int second = window->start == window->site ? SYSCALL_SIZE : 0;
+
+	WRITE_ONCE(code[0], ILLEGAL_OPCODE);
+	WRITE_ONCE(code[second], ILLEGAL_OPCODE);
+	interrupt_others(mm);
+	for (int i = 1; i < JUMP_SIZE; i++)
+		if (i != second)
+			WRITE_ONCE(code[i], bytes[i]);
+	interrupt_others(mm);
+	WRITE_ONCE(code[second], bytes[second]);
+	WRITE_ONCE(code[0], bytes[0]);
+}
+
+static void undo(struct mm_struct *mm, struct patch *patch)
+{
+	if (patch->trampoline) {
+		rewrite(mm, &patch->window, patch->original);
+		/* Whoever has trapped on the patch must still find it. */
+		interrupt_others(mm);
+	}
+	hash_del_rcu(&patch->live);
+}
+
+static bool add_area(struct lkl_patches *patches, unsigned long near)
+{
+	struct area *area;
+
+	if (patches->area_count == MAX_AREAS || !(area = kzalloc(sizeof(*area), GFP_KERNEL)))
+		return false;
+	area->start = lkl_alloc_code(near, AREA_SIZE);
+	if (!area->start) {
+		kfree(area);
+		return false;
+	}
+	patches->areas[patches->area_count] = area;
+	smp_store_release(&patches->area_count, patches->area_count + 1);
+	return true;
+}
+
+static unsigned long take_slot(struct area *area, const struct patch_window *window)
+{
+	unsigned int slot;
+
+	for_each_clear_bit(slot, area->used, AREA_SLOTS)
+	{
+		if (patch_can_place(window, area->start + slot * TRAMPOLINE_SIZE)) {
+			__set_bit(slot, area->used);
+			return area->start + slot * TRAMPOLINE_SIZE;
+		}
+	}
+	return 0;
+}
+
+static unsigned long place_trampoline(struct lkl_patches *patches,
+				      const struct patch_window *window)
+{
+	unsigned long address = 0;
+
+	for (unsigned int i = 0; !address && i < patches->area_count; i++)
+		address = take_slot(patches->areas[i], window);
+	if (!address && add_area(patches, window->site))
+		address = take_slot(patches->areas[patches->area_count - 1], window);
+	return address;
+}
+
+static bool overlaps(const struct patch *patch, unsigned long start, unsigned long end)
+{
+	return !hlist_unhashed(&patch->live) && patch->window.start < end &&
+	       start < patch->window.end;
+}
+
+static bool is_vacant(struct lkl_patches *patches, const struct patch_window *window)
+{
+	struct patch *patch;
+
+	list_for_each_entry(patch, &patches->all, all)
+		if (overlaps(patch, window->start, window->end))
+			return false;
+	return true;
+}
+
+static void read_unpatched(struct lkl_patches *patches, u8 *to, unsigned long start,
+			   unsigned long end)
+{
+	struct patch *patch;
+
+	memcpy(to, (void *)start, end - start);
+	list_for_each_entry(patch, &patches->all, all) {
+		unsigned long at = patch->window.start;
+
+		if (!patch->trampoline || !overlaps(patch, start, end))
+			continue;
+		for (int i = 0; i < JUMP_SIZE; i++, at++)
+			if (at >= start && at < end)
+				to[at - start] = patch->original[i];
+	}
+}
+
+/* A file's private copy is always writable to us, and the program changes it only by asking. */
+static bool is_patchable(const struct vm_area_struct *vma)
+{
+	return vma->vm_file && (vma->vm_flags & (VM_EXEC | VM_WRITE | VM_MAYSHARE)) == VM_EXEC;
+}
+
+static struct vm_area_struct *patchable_vma(struct mm_struct *mm, unsigned long site)
+{
+	struct vm_area_struct *vma = vma_lookup(mm, site);
+
+	return vma && is_patchable(vma) && site + SYSCALL_SIZE <= vma->vm_end ? vma : NULL;
+}
+
+/* Uses the first window from `choice` on that can be had, or records that there is none. */
+static void patch_mapped_site(struct vm_area_struct *vma, unsigned long site, int choice)
+{
+	unsigned long start = max(vma->vm_start, site - PATCH_BEFORE_SIZE);
+	unsigned long end = min(vma->vm_end, site + PATCH_AFTER_SIZE);
+	u8 copy[PATCH_BEFORE_SIZE + PATCH_AFTER_SIZE], *code = copy + (site - start);
+	struct patch_window windows[PATCH_MAX_WINDOWS];
+	struct mm_struct *mm = vma->vm_mm;
+	struct lkl_patches *patches = mm->context.patches;
+	u8 jump[JUMP_SIZE];
+	struct patch *patch;
+	int count;
+
+	if (!patches) {
+		patches = kzalloc(sizeof(*patches), GFP_KERNEL);
+		if (!patches)
+			return;
+		INIT_LIST_HEAD(&patches->all);
+		smp_store_release(&mm->context.patches, patches);
+	}
+	if (patches->record_count == MAX_RECORDS || lkl_populate(vma, start & PAGE_MASK, end) ||
+	    !(patch = kzalloc(sizeof(*patch), GFP_KERNEL)))
+		return;
+
+	read_unpatched(patches, copy, start, end);
+	count = patch_choose_windows(site, code, site - start, end - site, windows);
+	patch->window = (struct patch_window){ site, site, site + SYSCALL_SIZE };
+	for (; choice < count; choice++) {
+		if (is_vacant(patches, &windows[choice]))
+			patch->trampoline = place_trampoline(patches, &windows[choice]);
+		if (patch->trampoline) {
+			patch->window = windows[choice];
+			patch->choice = choice;
+			patch->is_last_resort = choice == count - 1 && patch->window.start != site;
+			memcpy(patch->original, code - (site - patch->window.start), JUMP_SIZE);
+			patch_assemble(&patch->window, code, patch->trampoline, jump,
+				       (u8 *)patch->trampoline);
+			break;
+		}
+	}
+
+	/* Before the code changes, so that whoever traps on the change finds the record. */
+	patches->record_count++;
+	list_add_rcu(&patch->all, &patches->all);
+	hash_add_rcu(patches->live, &patch->live, site / WINDOW_REACH);
+	smp_wmb();
+	if (patch->trampoline)
+		rewrite(mm, &patch->window, jump);
+}
+
+void lkl_patch_site(struct pt_regs *regs)
+{
+	struct mm_struct *mm = current->mm;
+	struct vm_area_struct *vma;
+	bool patchable;
+
+	/* Unwinders know a signal's restorer by its bytes. */
+	if ((int)regs->ax == __NR_rt_sigreturn || find_by_site(patches_of(mm), regs->ip))
+		return;
+	/* Generated code comes here at every call, and should not hold up the others' page faults.
+	 */
+	mmap_read_lock(mm);
+	patchable = patchable_vma(mm, regs->ip);
+	mmap_read_unlock(mm);
+	if (!patchable || mmap_write_lock_killable(mm))
+		return;
+	vma = patchable_vma(mm, regs->ip);
+	if (vma && !find_by_site(mm->context.patches, regs->ip))
+		patch_mapped_site(vma, regs->ip, 0);
+	mmap_write_unlock(mm);
+}
+
+/* The count is a heuristic, so races on it do not matter. */
+static bool misses_too_often(struct patch *patch)
+{
+	if (!patch->misses || time_after(jiffies, patch->first_miss_time + HZ)) {
+		patch->first_miss_time = jiffies;
+		patch->misses = 0;
+	}
+	return ++patch->misses > MAX_MISSES_PER_SECOND;
+}
+
+static void try_next_window(struct mm_struct *mm, struct patch *patch)
+{
+	if (mmap_write_lock_killable(mm))
+		return;
+	/* A patch that is still live has kept its mapping. */
+	if (!hlist_unhashed(&patch->live)) {
+		undo(mm, patch);
+		patch_mapped_site(vma_lookup(mm, patch->window.site), patch->window.site,
+				  patch->choice + 1);
+	}
+	mmap_write_unlock(mm);
+}
+
+bool lkl_patch_trap(struct pt_regs *regs)
+{
+	unsigned long ip = regs->ip;
+	struct patch *patch;
+
+	/* The caller read the opcode first. Pairs with patch_mapped_site(). */
+	smp_rmb();
+	patch = redirect(regs);
+	if (!patch)
+		return false;
+	if (ip == patch->window.site)
+		current->thread.trapped_syscalls++;
+	if (ip != patch->window.start && !patch->is_last_resort && misses_too_often(patch)) {
+		local_irq_enable();
+		try_next_window(current->mm, patch);
+		local_irq_disable();
+	}
+	return true;
+}
+
+void lkl_patch_forget(struct vm_area_struct *vma, unsigned long start, unsigned long end)
+{
+	struct mm_struct *mm = vma->vm_mm;
+	struct lkl_patches *patches = mm->context.patches;
+	struct patch *patch;
+
+	if (!patches || !is_patchable(vma))
+		return;
+	list_for_each_entry(patch, &patches->all, all)
+		if (overlaps(patch, start, end))
+			undo(mm, patch);
 }
 
 void lkl_patch_exit(struct mm_struct *mm)
 {
+	struct lkl_patches *patches = mm->context.patches;
+	struct patch *patch, *next;
+
+	if (!patches)
+		return;
+	mm->context.patches = NULL;
+	list_for_each_entry_safe(patch, next, &patches->all, all)
+		kfree(patch);
+	for (unsigned int i = 0; i < patches->area_count; i++) {
+		lkl_free_code(patches->areas[i]->start, AREA_SIZE);
+		kfree(patches->areas[i]);
+	}
+	kfree(patches);
 }

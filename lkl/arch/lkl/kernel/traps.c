@@ -182,9 +182,12 @@ void lkl_program_event(struct pt_regs *regs)
 		return;
 	}
 	irqentry_enter_from_user_mode(regs);
-	/* Before interrupts are on, because then another CPU may patch the instruction. */
-	if (regs->vector == VECTOR_INVALID_OPCODE && !read_opcode(regs, &opcode)) {
-		/* Run it again: a host that hides the page must not turn a call into SIGILL. */
+	/*
+	 * Before interrupts are on, because then another CPU may patch the instruction. One that
+	 * cannot be read runs again: a host that hides the page must not turn a call into SIGILL.
+	 */
+	if (regs->vector == VECTOR_INVALID_OPCODE &&
+	    (!read_opcode(regs, &opcode) || lkl_patch_trap(regs))) {
 		return_from_event(regs);
 		return;
 	}

@@ -52,6 +52,7 @@ static int protect(struct vm_area_struct *vma, unsigned long start, unsigned lon
 	if (error)
 		return error;
 	vma = vma_lookup(vma->vm_mm, start);
+	lkl_patch_forget(vma, start, end);
 	vm_flags_mod(vma, 0, VM_ACCESS_FLAGS);
 	vm_flags_set(vma, access);
 	if (!is_direct(vma))
@@ -82,7 +83,7 @@ static int discard(struct vm_area_struct *vma, unsigned long start, unsigned lon
 	error = wait_until_unpinned(start, end);
 	if (error)
 		return error;
-	lkl_patch_forget(vma->vm_mm, start, end);
+	lkl_patch_forget(vma, start, end);
 	decommit(vma->vm_mm, start, end);
 	return 0;
 }

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Page faults. The SSA vouches that one happened, but the host can cause one on any page. */
 #include <linux/sched/signal.h>
+#include <asm/patch.h>
 #include <asm/sections.h>
 
 #include "internal.h"
@@ -78,7 +79,7 @@ enum lkl_fault lkl_page_fault(unsigned long address, unsigned long error_code)
 	struct mm_struct *mm = current->mm;
 	enum lkl_fault result;
 
-	if (lkl_fault_is_spurious(address, error_code))
+	if (lkl_fault_is_spurious(address, error_code) || lkl_patch_is_trampoline(mm, address))
 		return LKL_FAULT_DONE;
 	if (!space_contains(address, address + 1))
 		return address < TASK_SIZE && is_committed(address) ? LKL_FAULT_FORBIDDEN :

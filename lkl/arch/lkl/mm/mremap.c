@@ -66,7 +66,7 @@ static unsigned long move(struct mm_struct *mm, unsigned long start, unsigned lo
 
 	if (!copy)
 		return -ENOMEM;
-	lkl_patch_forget(mm, start, start + old_size);
+	lkl_patch_forget(vma_lookup(mm, start), start, start + old_size);
 	error = move_pages(copy, start, start + min(old_size, new_size));
 	if (!keep_old)
 		do_munmap(mm, start, old_size, NULL);

@@ -8,12 +8,13 @@
 /* Unmapped, but a device or a pipe still refers to the page. */
 #define QUARANTINED xa_mk_value(0)
 #define QUARANTINE_RECHECK (HZ / 10)
+#define KERNEL_CODE xa_mk_value(1)
 
 /* Heaps start in these slots, at the bottom, where mappings reach last. Nothing reserves them. */
 #define BRK_SLOTS 128
 #define BRK_SLOT_SIZE SZ_64M
 
-/* Each entry is the mm_struct that owns the range, or QUARANTINED. */
+/* Each entry is the mm_struct that owns the range, QUARANTINED or KERNEL_CODE. */
 static DEFINE_MUTEX(space_lock);
 static struct maple_tree owners =
 	MTREE_INIT_EXT(owners, MT_FLAGS_ALLOC_RANGE | MT_FLAGS_LOCK_EXTERN, space_lock);
@@ -80,10 +81,41 @@ static unsigned long find_gap(unsigned long low, unsigned long high, unsigned lo
 		       highest_gap(max(low, ENCLAVE_FLOOR), min(high, ENCLAVE_IMAGE), size);
 }
 
-unsigned long lkl_space_find(unsigned long low, unsigned long high, unsigned long size)
+/* At the end of the reach that mappings come to last, so not in one that was just unmapped. */
+static unsigned long claim_for_code(unsigned long near, unsigned long size)
 {
+	unsigned long start, high = (near + SZ_1G) & PAGE_MASK;
+
 	guard(mutex)(&space_lock);
-	return find_gap(PAGE_ALIGN(low), high & PAGE_MASK, size);
+	if (near < ENCLAVE_IMAGE)
+		start = find_gap(0, min(high, (unsigned long)ENCLAVE_IMAGE), size);
+	else
+		start = lowest_gap(max(high - SZ_2G, lkl_ram_end), min(high, TASK_SIZE), size);
+	if (start)
+		set_owner(start, start + size, KERNEL_CODE);
+	return start;
+}
+
+unsigned long lkl_alloc_code(unsigned long near, unsigned long size)
+{
+	unsigned long start;
+
+	if (budget_charge(PHYS_PFN(size)))
+		return 0;
+	start = claim_for_code(near, size);
+	if (start)
+		pages_commit_copy(start, PHYS_PFN(size), NULL, PAGES_ALL);
+	else
+		budget_refund(PHYS_PFN(size));
+	return start;
+}
+
+void lkl_free_code(unsigned long start, unsigned long size)
+{
+	pages_release(start, PHYS_PFN(size));
+	budget_refund(PHYS_PFN(size));
+	guard(mutex)(&space_lock);
+	set_owner(start, start + size, NULL);
 }
 
 /* Returns 0 if there is no room. */

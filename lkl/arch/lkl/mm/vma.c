@@ -123,7 +123,7 @@ int split_vmas(struct mm_struct *mm, unsigned long start, unsigned long end)
 
 static void remove_vma(struct mm_struct *mm, struct vm_area_struct *vma)
 {
-	lkl_patch_forget(mm, vma->vm_start, vma->vm_end);
+	lkl_patch_forget(vma, vma->vm_start, vma->vm_end);
 	store(mm, vma->vm_start, vma->vm_end, NULL);
 	mm->map_count--;
 	mm->total_vm -= vma_pages(vma);

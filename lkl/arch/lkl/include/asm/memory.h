@@ -36,10 +36,8 @@ int lkl_prepare_pin(struct vm_area_struct *vma, unsigned long address, unsigned 
 /* Commits more memory for the page allocator, if it has no free block of this order. */
 bool lkl_grow_zone(struct zone *zone, unsigned int order);
 
-/*
- * The highest address in [low, high) where `size` bytes are free in all address spaces, or 0.
- * Another process may take it first, so map it with MAP_FIXED_NOREPLACE.
- */
-unsigned long lkl_space_find(unsigned long low, unsigned long high, unsigned long size);
+/* Writable and executable pages within 1 GiB of `near`, that no process can map over. Or 0. */
+unsigned long lkl_alloc_code(unsigned long near, unsigned long size);
+void lkl_free_code(unsigned long start, unsigned long size);
 
 #endif

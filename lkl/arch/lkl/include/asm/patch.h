@@ -9,6 +9,13 @@
 void lkl_patch_site(struct pt_regs *regs);
 
 /*
+ * After an invalid opcode: with interrupts still off, and once the opcode has been read. If the
+ * instruction belongs to a patch, moves regs->ip to its trampoline, and returns true. Interrupts
+ * are then off again, though it may have slept.
+ */
+bool lkl_patch_trap(struct pt_regs *regs);
+
+/*
  * The last step, with interrupts off, of every return to the program but that of a plain call to
  * its own return address. Moves regs->ip out of a patched window.
  */
@@ -17,8 +24,14 @@ void lkl_patch_redirect(struct pt_regs *regs);
 /* Before a signal frame is built from `regs`: moves regs->ip from a trampoline to the original. */
 void lkl_patch_unredirect(struct pt_regs *regs);
 
-/* The contents of this range are about to vanish or to move. mmap_lock is held for writing. */
-void lkl_patch_forget(struct mm_struct *mm, unsigned long start, unsigned long end);
+/* Trampolines are in no mapping, so that the program can neither unmap nor replace them. */
+bool lkl_patch_is_trampoline(struct mm_struct *mm, unsigned long address);
+
+/*
+ * Restores the code in part of a mapping, before it vanishes, moves or changes its protection.
+ * mmap_lock is held for writing.
+ */
+void lkl_patch_forget(struct vm_area_struct *vma, unsigned long start, unsigned long end);
 
 /* The address space is about to end. */
 void lkl_patch_exit(struct mm_struct *mm);
