@@ -10,6 +10,7 @@
 #include <termios.h>
 #include <unistd.h>
 
+#include "loader/devices/vfio.h"
 #include "loader/report.h"
 
 /* As for cryptsetup. */
@@ -91,7 +92,7 @@ bool key_obtain(const struct disk_options *disk, struct buffer *key)
 {
 	if (disk->key_file)
 		read_key_file(disk->key_file, key);
-	else if (!looks_encrypted(disk->source))
+	else if (vfio_address(disk->source) || !looks_encrypted(disk->source))
 		return false;
 	else if (!tcgetattr(STDIN_FILENO, &settings))
 		ask(disk->source, key);

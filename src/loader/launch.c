@@ -70,7 +70,7 @@ bool launch_describe(struct buffer *launch, const struct options *options,
 	add_texts(launch, LAUNCH_SYSCTL, &options->sysctls);
 	add(launch, LAUNCH_STREAMS, streams, sizeof(*streams));
 
-	if (options->tap)
+	if (options_have_card(options))
 		add(launch, LAUNCH_NIC, &nic, sizeof(nic));
 	add_addresses(launch, LAUNCH_ADDRESS, &options->addresses);
 	add_addresses(launch, LAUNCH_GATEWAY, &options->gateways);

@@ -11,6 +11,7 @@
 #include "loader/console/console.h"
 #include "loader/devices/devices.h"
 #include "loader/devices/net.h"
+#include "loader/devices/vfio.h"
 #include "loader/enclave.h"
 #include "loader/launch.h"
 #include "loader/options.h"
@@ -54,7 +55,11 @@ static const struct host_pci *start_devices(const struct options *options)
 			.cpus = options->cpus,
 		};
 
-		devices[count] = opened(nvme_open(&disk, &error), &error);
+		if (vfio_address(disk.path))
+			devices[count] =
+				opened(vfio_open_drive(disk.path, disk.cpus, &error), &error);
+		else
+			devices[count] = opened(nvme_open(&disk, &error), &error);
 	}
 	if (options->tap) {
 		struct net_options card = {
@@ -65,6 +70,10 @@ static const struct host_pci *start_devices(const struct options *options)
 
 		devices[count++] = opened(net_open(&card, &error), &error);
 	}
+	if (options->real_card)
+		devices[count++] =
+			opened(vfio_open_card(options->real_card, options->cpus, &error), &error);
+	report_at_end(vfio_give_back);
 	report_at_end(devices_stop);
 	pci = devices_start(devices, count, options->cpus, &error);
 	if (!pci)
@@ -143,7 +152,7 @@ int main(int argc, char **argv)
 	stats_open(&options);
 
 	host.console = console = console_start();
-	if (!devices_watch(device_process_died, &error))
+	if (!devices_watch(device_process_died, &error) || !vfio_forward_interrupts(&error))
 		report_fail("%s", error.text);
 	build_enclave(&options, has_keys);
 	if (enclave_fallback_cause())
@@ -156,6 +165,7 @@ int main(int argc, char **argv)
 
 	/* The images are free again before a slow reader has taken the last output. */
 	devices_stop();
+	vfio_give_back();
 	console_finish();
 	result = &console->result;
 	if (*result->message && status == STATUS_RUNTIME_FAILURE)

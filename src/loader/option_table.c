@@ -173,8 +173,9 @@ static const char *add_disk(struct options *options, const char *value)
 static const char *set_net(struct options *options, const char *value)
 {
 	options->tap = after(value, "tap:");
-	if (options->tap ? !*options->tap : strcasecmp(value, "none"))
-		return "expected none or tap:NAME";
+	options->real_card = after(value, "pci:") ? value : NULL;
+	if (options->tap ? !*options->tap : !options->real_card && strcasecmp(value, "none"))
+		return "expected none, tap:NAME or pci:ADDRESS";
 	if (options->tap && strlen(options->tap) >= IF_NAMESIZE)
 		return "no interface has so long a name";
 	return NULL;
@@ -287,7 +288,7 @@ const struct option_row option_table[] = {
 	  .help = "use the host's page cache (default: on)" },
 
 	{ .heading = "Network",
-	  .name = "net", .value = "none|tap:NAME", .set = set_net,
+	  .name = "net", .value = "none|tap:NAME|pci:ADDRESS", .set = set_net,
 	  .help = "what eth0 is connected to (default: none)" },
 	{ .name = "ip", .value = "ADDRESS/PREFIX", .set = add_ip,
 	  .help = "give eth0 an IPv4 or IPv6 address" },

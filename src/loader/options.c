@@ -41,6 +41,7 @@ static void print_help(void)
 {
 	puts("Usage: " USAGE "\n\n"
 	     "Runs PROGRAM from the ext4 or LUKS disk IMAGE inside an SGX enclave.\n"
+	     "IMAGE and SOURCE are files, block devices, or pci:ADDRESS for a real NVMe drive.\n"
 	     "Options end at IMAGE.");
 	for (const struct option_row *row = option_table; row->name; row++) {
 		if (row->heading)
@@ -124,8 +125,11 @@ static void check_network(const struct options *options)
 				 options->has_mac	  ? "--mac" :
 							    NULL;
 
-	if (needs_card && !options->tap)
-		report_fail("%s needs a network; add --net tap:NAME", needs_card);
+	if (needs_card && !options_have_card(options))
+		report_fail("%s needs a network; add --net tap:NAME or --net pci:ADDRESS",
+			    needs_card);
+	if (options->has_mac && options->real_card)
+		report_fail("--mac is for a TAP; %s keeps its own address", options->real_card);
 	for (unsigned int i = 0; i < options->addresses.count; i++) {
 		if (options->addresses.items[i].version == 6 && options->mtu &&
 		    options->mtu < IPV6_MIN_MTU)

@@ -32,7 +32,7 @@ struct options {
 	unsigned int disk_count;
 	bool read_only, ephemeral, host_cache;
 
-	const char *tap;
+	const char *tap, *real_card; /* one at most; the second with its "pci:" */
 	struct address_list addresses, gateways, name_servers;
 	unsigned int mtu;
 	bool has_mac;
@@ -41,6 +41,11 @@ struct options {
 	bool verbose, help, version;
 	const char *stats;
 };
+
+static inline bool options_have_card(const struct options *options)
+{
+	return options->tap || options->real_card;
+}
 
 /* Ends the process after --help and --version, and on any mistake. */
 void options_parse(struct options *options, char **argv);

@@ -115,7 +115,7 @@ static void print_stats(FILE *file, const struct options *options,
 		fprintf(file, ", \"reads\": %llu, \"writes\": %llu}", disk->reads, disk->writes);
 	}
 	fputs("\n  ],\n  \"nics\": [", file);
-	if (options->tap)
+	if (options_have_card(options))
 		fprintf(file,
 			"\n    {\"driver\": \"dpdk\", \"rx_packets\": %llu, \"tx_packets\": %llu}\n  ",
 			result->rx_packets, result->tx_packets);

@@ -99,6 +99,13 @@ static bool add_function(struct device *device, unsigned int index, struct devic
 {
 	struct host_pci_function *function = &bus.pci.functions[index];
 
+	device->counters = &bus.shared->functions[index].counters;
+	device->cpus = bus.cpus;
+	device->function = index;
+	bus.pci.dma_size += (device->dma_size + HOST_PCI_PAGE_SIZE - 1) & -HOST_PCI_PAGE_SIZE;
+	if (device->ops->attach)
+		return true;
+
 	for (unsigned int bar = 0; bar < HOST_PCI_BARS; bar++) {
 		if (!device->bar_sizes[bar])
 			continue;
@@ -111,12 +118,7 @@ static bool add_function(struct device *device, unsigned int index, struct devic
 	function->flags = HOST_PCI_SERVED;
 	function->need_wakeup = (uintptr_t)&bus.shared->workers[index % bus.worker_count];
 	memcpy(function->config, device->config, sizeof(function->config));
-
-	device->counters = &bus.shared->functions[index].counters;
-	device->cpus = bus.cpus;
-	device->function = index;
 	bus.devices[index] = device;
-	bus.pci.dma_size += (device->dma_size + HOST_PCI_PAGE_SIZE - 1) & -HOST_PCI_PAGE_SIZE;
 	return true;
 }
 
@@ -129,7 +131,8 @@ static bool create_workers(struct device_error *error)
 				 sysconf(_SC_NPROCESSORS_ONLN) :
 				 CPU_COUNT(&cores);
 	bus.worker_count = 1;
-	while (bus.worker_count < bus.device_count && bus.cpus + bus.worker_count < bus.host_cores)
+	while (bus.worker_count < bus.software_count &&
+	       bus.cpus + bus.worker_count < bus.host_cores)
 		bus.worker_count++;
 
 	for (unsigned int worker = 0; worker < bus.worker_count; worker++) {
@@ -151,6 +154,8 @@ bool bus_create(struct device *const *devices, unsigned int count, unsigned int 
 		return false;
 	}
 	bus.device_count = count;
+	for (unsigned int i = 0; i < count; i++)
+		bus.software_count += !devices[i]->ops->attach;
 	bus.cpus = cpus;
 	bus.shared = map_shared(sizeof(*bus.shared), error);
 	if (!bus.shared || !create_workers(error))
@@ -165,6 +170,13 @@ bool bus_create(struct device *const *devices, unsigned int count, unsigned int 
 		return false;
 	}
 	bus.pci.function_count = count;
+	for (unsigned int i = 0; i < count; i++) {
+		if (devices[i]->ops->attach &&
+		    !devices[i]->ops->attach(devices[i], &bus.pci, error))
+			return false;
+	}
+	if (bus.software_count < count)
+		return true;
 	bus.pci.dma_iova = DMA_IOVA;
 	bus.pci.dma_address = (uintptr_t)map_shared(bus.pci.dma_size, error);
 	return bus.pci.dma_address;

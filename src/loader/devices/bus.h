@@ -34,8 +34,8 @@ struct bus_shared {
 /* Fixed before the fork. Function i belongs to worker thread i % worker_count. */
 extern struct bus {
 	struct host_pci pci;
-	struct device *devices[HOST_PCI_MAX_FUNCTIONS];
-	unsigned int device_count, worker_count, cpus, host_cores;
+	struct device *devices[HOST_PCI_MAX_FUNCTIONS]; /* NULL for a real one */
+	unsigned int device_count, software_count, worker_count, cpus, host_cores;
 	int wake_fds[HOST_PCI_MAX_FUNCTIONS];
 	struct bus_shared *shared;
 } bus;

@@ -8,6 +8,12 @@
 #include "loader/devices/devices.h"
 
 struct device_ops {
+	/*
+	 * A real device has this and no other. It runs in the loader, and fills in the device's
+	 * function and, for all devices, a DMA window of at least pci->dma_size.
+	 */
+	bool (*attach)(struct device *device, struct host_pci *pci, struct device_error *error);
+
 	/* Optional. Runs in the loader, to close what is the device process's alone from now on. */
 	void (*hand_over)(struct device *device);
 

@@ -42,6 +42,8 @@ const struct host_pci *devices_start(struct device *const *devices, unsigned int
 
 	if (!bus_create(devices, count, cpus, error))
 		return NULL;
+	if (!bus.software_count)
+		return &bus.pci;
 	/* If this were ignored, as a parent may leave it, the child's status would be lost. */
 	signal(SIGCHLD, SIG_DFL);
 
@@ -145,7 +147,7 @@ static long access_register(unsigned int function, enum bus_access_state kind, u
 long devices_host_call(unsigned long call, unsigned long function, unsigned long reg,
 		       unsigned long width, unsigned long value)
 {
-	if (function >= bus.device_count)
+	if (function >= bus.device_count || !bus.devices[function])
 		return -ENODEV;
 	switch (call) {
 	case HOST_PCI_NOTIFY:

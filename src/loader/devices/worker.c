@@ -32,8 +32,10 @@ struct worker {
 	uint64_t respite_ns, respite_end;
 };
 
-#define for_each_function(function, worker) \
-	for (function = (worker)->index; function < bus.device_count; function += bus.worker_count)
+#define for_each_function(function, worker)                           \
+	for (function = (worker)->index; function < bus.device_count; \
+	     function += bus.worker_count)                            \
+		if (bus.devices[function])
 
 static uint64_t now_ns(void)
 {

@@ -1,0 +1,21 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Running a setuid helper, as abi/helpers.h describes. */
+#ifndef LOADER_DEVICES_HELPER_CALL_H
+#define LOADER_DEVICES_HELPER_CALL_H
+
+#include "abi/helpers.h"
+#include "loader/devices/devices.h"
+
+struct helper_call {
+	char **argv; /* the first names a program in this one's folder */
+	int window; /* for HELPER_WINDOW_FD, or -1 */
+	unsigned int fd_count; /* how many the reply must carry */
+
+	struct helper_reply reply;
+	int fds[1 + HOST_PCI_MAX_FUNCTIONS];
+	int socket;
+};
+
+bool helper_call(struct helper_call *call, struct device_error *error);
+
+#endif

@@ -1,0 +1,11 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* The interrupts of a real card, which only wake a sleeping CPU. */
+#ifndef LOADER_DEVICES_VFIO_INTERRUPTS_H
+#define LOADER_DEVICES_VFIO_INTERRUPTS_H
+
+#include <stdbool.h>
+
+/* Connects the vectors of this VFIO device to the eventfd. Sets errno on failure. */
+bool vfio_connect_interrupts(int device, unsigned int cpus);
+
+#endif

@@ -1,0 +1,33 @@
+# SPDX-License-Identifier: GPL-2.0
+# Installing. The programs find each other and ../lib/rkt-io by their own place, so PREFIX is not
+# compiled in.
+
+PREFIX ?= /usr/local
+# In the recipes' environment, so that no character of a path means anything to the shell.
+INSTALL_TARGETS := install install-setuid install-setuid-no-iommu uninstall
+$(INSTALL_TARGETS): export INSTALL_ROOT = $(DESTDIR)$(PREFIX)
+.PHONY: $(INSTALL_TARGETS)
+
+INSTALLED_PROGRAMS := $(filter $(BIN)/%,$(PRODUCTS))
+INSTALLED_DATA := $(filter $(LIB)/%,$(PRODUCTS))
+
+install: $(INSTALLED_PROGRAMS) $(INSTALLED_DATA)
+	@printf '  INSTALL %s\n' "$$INSTALL_ROOT"
+	@install -D -m 755 -t "$$INSTALL_ROOT/bin" $(INSTALLED_PROGRAMS)
+	@install -D -m 644 -t "$$INSTALL_ROOT/lib/rkt-io" $(INSTALLED_DATA)
+	@install -D -m 644 -t "$$INSTALL_ROOT/share/doc/rkt-io" $(wildcard docs/*.md)
+
+install_setuid = printf '  SETUID  %s\n' "$$INSTALL_ROOT/bin/$1" && \
+	install -o 0 -g 0 -m 4755 -t "$$INSTALL_ROOT/bin" $(BIN)/$1
+
+# Lets the users in /etc/rkt-io/devices.allow drive devices that are behind an IOMMU,
+install-setuid: install
+	@$(call install_setuid,rkt-io-userpci)
+
+# and those that are not, which is as good as root.
+install-setuid-no-iommu: install-setuid
+	@$(call install_setuid,rkt-io-virt2phys)
+
+uninstall:
+	@rm -f $(INSTALLED_PROGRAMS:$(B)/%="$$INSTALL_ROOT"/%)
+	@rm -rf "$$INSTALL_ROOT/lib/rkt-io" "$$INSTALL_ROOT/share/doc/rkt-io"

@@ -1,0 +1,42 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* The allow-list. Each line is: USER|@GROUP ADDRESS... memory=SIZE [no-iommu] */
+#ifndef ALLOW_H
+#define ALLOW_H
+
+#include "abi/helpers.h"
+
+#define ALLOW_FOLDER "/etc/rkt-io"
+#define ALLOW_FILE ALLOW_FOLDER "/devices.allow"
+#define ALLOW_MAX_SIZE 65536
+#define ALLOW_MAX_GRANTS 4096
+
+/* One for each address on each line. */
+struct grant {
+	const char *who;
+	uint64_t address;
+	uint32_t pages;
+	unsigned int line;
+	bool no_iommu;
+};
+
+struct allow_list {
+	struct grant grants[ALLOW_MAX_GRANTS];
+	unsigned int count;
+	char text[ALLOW_MAX_SIZE + 1];
+	char problem[256];
+};
+
+/* One mistake fails the whole list, and sets `problem`. */
+bool allow_parse(struct allow_list *list, int fd);
+
+/* Whether a grant's `who` names a user or a group, and its number. */
+bool allow_look_up(const char *who, uint32_t *id);
+
+/* These may refuse. Root has every right, and needs no list. */
+void allow_load(void);
+void allow_device(uint64_t address, bool has_iommu);
+void allow_physical_addresses(void);
+/* Returns how many pages all the caller's runs may hold together. */
+uint32_t allow_pages(uint32_t wanted);
+
+#endif

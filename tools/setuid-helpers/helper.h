@@ -1,0 +1,34 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* What both helpers do first and last: distrust what they inherit, and reply. */
+#ifndef HELPER_H
+#define HELPER_H
+
+#include <sys/types.h>
+
+#include "abi/helpers.h"
+
+#define SOCKET_FD 0
+
+extern uid_t caller_uid;
+extern gid_t caller_gid;
+
+/*
+ * Closes all descriptors from `first_unused_fd` on, blocks all signals, and resets the environment,
+ * limits and folder. Ends the process unless it has root's rights and the caller's socket.
+ */
+void helper_start(const char *name, int first_unused_fd);
+
+/* For good. */
+void drop_privilege(void);
+
+/* Whether the whole text is a decimal number up to `most`. */
+bool parse_count(const char *text, uint32_t most, uint32_t *count);
+
+/* Never blocks. A failure is as if the caller had gone. */
+void send_reply(const struct helper_reply *reply, const int *fds, unsigned int fd_count);
+
+/* Calls `before_refusal` if it is set, sends this line, and ends the process. */
+void refuse(const char *format, ...) __attribute__((noreturn, format(printf, 1, 2)));
+extern void (*before_refusal)(void);
+
+#endif

@@ -1,0 +1,24 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* The kernel's small files. Paths are printf formats. */
+#ifndef SYSFS_H
+#define SYSFS_H
+
+#include <stdbool.h>
+
+#define SYSFS_DEVICE "/sys/bus/pci/devices/%s"
+#define SYSFS_DRIVER "/sys/bus/pci/drivers/%s"
+
+/* Empty if there is no such file. */
+struct value {
+	char text[256];
+};
+
+/* The first line. */
+struct value sysfs_read(const char *path, ...) __attribute__((format(printf, 1, 2)));
+/* The last part of a link's target. */
+struct value sysfs_link(const char *path, ...) __attribute__((format(printf, 1, 2)));
+/* Decimal, or hexadecimal after 0x. -1 if there is no such file. */
+long sysfs_number(const char *path, ...) __attribute__((format(printf, 1, 2)));
+bool sysfs_write(const char *text, const char *path, ...) __attribute__((format(printf, 2, 3)));
+
+#endif
