@@ -38,7 +38,7 @@ $1/upstream/%.o: $(DPDK_B)/src/.patched
 	@mkdir -p $$(@D)
 	@echo "  CC      $$(@:$(B)/%=%)"
 	@$(CC) $(DPDK_CFLAGS) $(DPDK_INCLUDES:%=-I%) $2 -Wno-address-of-packed-member \
-		-Werror=implicit-function-declaration -MMD -MP -c $$(call dpdk_path,$$*).c -o $$@
+		-Werror=implicit-function-declaration -MMD -MP -MT $$@ -c $$(call dpdk_path,$$*).c -o $$@
 
 $1/own/%.o: dpdk/%.c $(DPDK_B)/src/.patched
 	@mkdir -p $$(@D)

@@ -8,6 +8,6 @@ ENCLAVE_OBJS += $(EDGE_OBJS)
 $(EDGE_OBJS): $(B)/%.o: src/%
 	@mkdir -p $(@D)
 	@echo "  CC      $<"
-	@$(CC) $(ENCLAVE_CFLAGS) $(WARNINGS) -Wa,--noexecstack -MMD -MP -c $< -o $@
+	@$(CC) $(ENCLAVE_CFLAGS) $(WARNINGS) -Wa,--noexecstack -MMD -MP -MT $@ -c $< -o $@
 
 -include $(EDGE_OBJS:.o=.d)

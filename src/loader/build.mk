@@ -7,10 +7,10 @@ LOADER_OBJS := $(LOADER_SRCS:%=$(B)/%.o)
 LOADER_CFLAGS := $(HOST_CFLAGS) $(WARNINGS) -fPIE -pthread
 LOADER_LIBS := -lcrypto -luring
 
-$(LOADER_OBJS): $(B)/%.o: %
+$(LOADER_OBJS): $(B)/%.o: % src/loader/build.mk
 	@mkdir -p $(@D)
 	@echo "  CC      $*"
-	@$(CC) $(LOADER_CFLAGS) -MMD -MP -c $< -o $@
+	@$(CC) $(LOADER_CFLAGS) -MMD -MP -MT $@ -c $< -o $@
 
 RKT_IO_VERSION := 0.1.0
 

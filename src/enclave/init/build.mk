@@ -8,7 +8,7 @@ INIT_CFLAGS := $(HOST_CFLAGS) $(WARNINGS) -fPIE -fstack-protector-strong
 $(INIT_OBJS): $(INIT_B)/%.o: src/enclave/init/%.c $(MUSL_LIBC)
 	@mkdir -p $(@D)
 	@echo "  CC      init/$*.o"
-	@$(MUSL_CC) $(INIT_CFLAGS) -MMD -MP -c $< -o $@
+	@$(MUSL_CC) $(INIT_CFLAGS) -MMD -MP -MT $@ -c $< -o $@
 
 # A build ID would cover the debugging information, and so bring its paths into the measurement.
 $(INIT_B)/init: $(INIT_OBJS)

@@ -11,7 +11,7 @@ DISK_RIG_TESTS := $(filter $(DISK_RIG)/%,$(UNIT_TESTS))
 $(DISK_RIG_OBJS): $(DISK_RIG)/rig/%.o: %.c
 	@mkdir -p $(@D)
 	@echo "  CC      $(@:$(B)/%=%)"
-	@$(CC) $(TEST_CFLAGS) -I. $(SANITIZERS) -MMD -MP -c $< -o $@
+	@$(CC) $(TEST_CFLAGS) -I. $(SANITIZERS) -MMD -MP -MT $@ -c $< -o $@
 
 $(eval $(call spdk_object,$(DISK_RIG)/driver,-std=gnu11 -O1 -g1 -Isrc -fno-strict-aliasing \
 	$(SANITIZERS) --param asan-globals=0))
