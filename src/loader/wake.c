@@ -7,6 +7,8 @@
 #include <stdatomic.h>
 #include <sys/eventfd.h>
 #include <sys/mman.h>
+#include <sys/syscall.h>
+#include <unistd.h>
 
 #include "abi/layout.h"
 
@@ -21,11 +23,13 @@ static struct {
 	struct host_cpu cpus[ENCLAVE_MAX_CPUS];
 	struct {
 		_Alignas(64) atomic_int state;
+		atomic_int tid, signal;
 	} threads[ENCLAVE_MAX_CPUS];
 } * shared;
 
 static int event_fds[ENCLAVE_MAX_CPUS];
 static unsigned int cpu_count;
+static pid_t loader;
 
 int wake_init(unsigned int cpus)
 {
@@ -41,7 +45,14 @@ int wake_init(unsigned int cpus)
 			return -errno;
 	}
 	cpu_count = cpus;
+	loader = getpid();
 	return 0;
+}
+
+void wake_attach_thread(unsigned int cpu, int signal)
+{
+	shared->threads[cpu].signal = signal;
+	shared->threads[cpu].tid = gettid();
 }
 
 unsigned int wake_cpu_count(void)
@@ -78,6 +89,16 @@ void wake_cpu(unsigned int cpu)
 	atomic_thread_fence(memory_order_seq_cst);
 	if (cpu < cpu_count && cpu_state(cpu) == HOST_CPU_SLEEPING)
 		wake_cpu_always(cpu);
+}
+
+void wake_interrupt_cpu(unsigned int cpu)
+{
+	/* Not tgkill(), whose signals the thread takes for the echo of a kick that it knows of. */
+	siginfo_t info = { .si_code = SI_QUEUE };
+	int tid = cpu < cpu_count ? shared->threads[cpu].tid : 0;
+
+	if (tid && cpu_state(cpu) == HOST_CPU_RUNNING)
+		syscall(SYS_rt_tgsigqueueinfo, loader, tid, shared->threads[cpu].signal, &info);
 }
 
 void wake_any_cpu(void)

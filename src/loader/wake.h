@@ -11,6 +11,9 @@
 /* Call it before the device process is forked. Returns 0 or a negated error number. */
 int wake_init(unsigned int cpus);
 
+/* For the CPU's own thread, once it takes this signal for a kick. */
+void wake_attach_thread(unsigned int cpu, int signal);
+
 unsigned int wake_cpu_count(void);
 struct host_cpu *wake_host_cpu(unsigned int cpu);
 /* The CPU's eventfd, which a process that calls the functions below must keep open. */
@@ -25,6 +28,8 @@ int wake_fd(unsigned int cpu);
 void wake_cpu(unsigned int cpu);
 /* Wakes one sleeping CPU, unless one is polling. */
 void wake_any_cpu(void);
+/* Forces an asynchronous exit, and so a poll, if this CPU's state is HOST_CPU_RUNNING. */
+void wake_interrupt_cpu(unsigned int cpu);
 /* Ends the CPU's current or next wake_wait(), whatever its state. True if it was the current. */
 bool wake_cpu_always(unsigned int cpu);
 

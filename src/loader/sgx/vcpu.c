@@ -189,6 +189,7 @@ static void *thread_main(void *argument)
 	}
 	this_cpu = cpu;
 	cpu->tid = gettid();
+	wake_attach_thread(cpu->index, KICK_SIGNAL);
 	run(cpu);
 	this_cpu = NULL;
 	cpu_timer_destroy(&cpu->timer);

@@ -120,6 +120,8 @@ void lkl_timer_interrupt(void)
 {
 	struct clock_event_device *timer = this_cpu_ptr(&timers);
 
+	/* Devices kick too, when their completions are left lying. */
+	lkl_poll_soon();
 	if (get_cycles() < this_cpu_read(lkl_deadline) || !timer->event_handler) {
 		/* A kick that came just too early has used up the host's timer. */
 		this_cpu_write(lkl_deadline_moved, true);
@@ -127,7 +129,6 @@ void lkl_timer_interrupt(void)
 	}
 	set_deadline(HOST_NEVER);
 	timer->event_handler(timer);
-	lkl_poll_soon();
 }
 
 void lkl_timer_setup(void)
