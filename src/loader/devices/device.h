@@ -7,6 +7,8 @@
 
 #include "loader/devices/devices.h"
 
+#define DEVICE_REMINDER_NS 100000
+
 struct device_ops {
 	/*
 	 * A real device has this and no other. It runs in the loader, and fills in the device's
@@ -37,6 +39,11 @@ struct device_ops {
 	 * doorbell announces, or -1 if there can be none for now.
 	 */
 	int (*wait_fd)(struct device *device);
+	/*
+	 * Optional. Called about DEVICE_REMINDER_NS after the device set wants_reminder, which is
+	 * clear again by then. This is when to interrupt a CPU that has left its work lying.
+	 */
+	void (*remind)(struct device *device);
 };
 
 /* Embed this in the device's own state, in ordinary heap memory: the fork copies it. */
@@ -52,6 +59,8 @@ struct device {
 	struct device_counters *counters; /* for the device to increment */
 	unsigned int cpus;
 	unsigned int function;
+
+	bool wants_reminder;
 };
 
 /* Fills in the identity in `config`. The class code includes subclass and interface. */

@@ -5,6 +5,8 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "loader/wake.h"
+
 #define NVME_DEVICE_ID 0x0010
 
 #define REG_CAP_LOW 0x00
@@ -145,8 +147,10 @@ static void complete(struct nvme *nvme, unsigned int queue_id, uint16_t command_
 		queue->tail = 0;
 		queue->phase = !queue->phase;
 	}
-	if (source->completion_queue)
+	if (source->completion_queue) {
 		nvme->cpus_to_wake |= 1ULL << (source->completion_queue - 1);
+		nvme->device.wants_reminder = true;
+	}
 }
 
 static void wake_cpus(struct nvme *nvme)
@@ -244,6 +248,31 @@ static bool nvme_poll(struct device *device)
 	for (unsigned int id = 0; id < nvme->queue_count; id++)
 		worked |= poll_queue(nvme, id);
 	return reap_requests(nvme) || worked;
+}
+
+/*
+ * A CPU polls on return from a system call and when idle. One that runs a computing thread does
+ * neither, and without an interrupt its completions would wait for the tick.
+ */
+static void nvme_remind(struct device *device)
+{
+	struct nvme *nvme = nvme_of(device);
+
+	for (unsigned int id = 1; id < nvme->queue_count; id++) {
+		struct nvme_completion_queue *queue = &nvme->completions[id];
+		uint32_t head = __atomic_load_n(head_doorbell(nvme, id), __ATOMIC_RELAXED);
+
+		if (head != queue->reminded_head)
+			queue->reminders = 0;
+		queue->reminded_head = head;
+		if (!queue->entries || head == queue->tail)
+			continue;
+		if (++queue->reminders == 2)
+			wake_interrupt_cpu(id - 1);
+		/* The interrupt may leave entries behind, so look again until the tick is near. */
+		if (queue->reminders < HOST_TICK_NS / DEVICE_REMINDER_NS)
+			device->wants_reminder = true;
+	}
 }
 
 static uint64_t admin_address(const struct nvme *nvme, unsigned int index)
@@ -360,6 +389,7 @@ static const struct device_ops nvme_ops = {
 	.write = nvme_write,
 	.poll = nvme_poll,
 	.wait_fd = nvme_wait_fd,
+	.remind = nvme_remind,
 };
 
 struct device *nvme_open(const struct nvme_options *options, struct device_error *error)

@@ -78,6 +78,8 @@ struct nvme_completion_queue {
 	uint32_t head; /* as last read from the doorbell */
 	uint32_t promised; /* entries that commands in progress will need */
 	bool phase;
+	/* How many reminders in a row found the driver's head here, with entries to take. */
+	uint32_t reminded_head, reminders;
 };
 
 struct nvme_request {

@@ -30,6 +30,7 @@ struct worker {
 	unsigned int index;
 	uint64_t spin_ns;
 	uint64_t respite_ns, respite_end;
+	uint64_t remind_at; /* 0 unless a device wants a reminder */
 };
 
 #define for_each_function(function, worker)                           \
@@ -66,16 +67,25 @@ static bool serve_access(struct device *device)
 	return true;
 }
 
-static bool poll_devices(const struct worker *worker)
+static bool poll_devices(struct worker *worker, uint64_t now)
 {
+	bool reminder_due = worker->remind_at && now >= worker->remind_at;
 	unsigned int function;
 	bool worked = false;
 
+	if (reminder_due)
+		worker->remind_at = 0;
 	for_each_function(function, worker) {
 		struct device *device = bus.devices[function];
 
+		if (reminder_due && device->wants_reminder) {
+			device->wants_reminder = false;
+			device->ops->remind(device);
+		}
 		worked |= serve_access(device);
 		worked |= device->ops->poll(device);
+		if (device->wants_reminder && !worker->remind_at)
+			worker->remind_at = now_ns() + DEVICE_REMINDER_NS;
 	}
 	return worked;
 }
@@ -125,33 +135,51 @@ static bool spin(struct worker *worker, uint64_t idle_since)
 				return false;
 			next_yield = now + YIELD_EVERY_NS;
 		}
-		if (poll_devices(worker))
+		if (poll_devices(worker, now))
 			return true;
 		__builtin_ia32_pause();
 	}
 	return false;
 }
 
-static void sleep_until_work(const struct worker *worker)
+static void block(const struct worker *worker, uint64_t now)
 {
-	_Atomic uint64_t *need_wakeup = &bus.shared->workers[worker->index].need_wakeup;
+	struct timespec timeout = { 0, worker->remind_at > now ? worker->remind_at - now : 0 };
 	struct pollfd fds[1 + HOST_PCI_MAX_FUNCTIONS];
 	unsigned int function, count = 0;
 	eventfd_t wakeups;
 
-	/* A full fence, which pairs with the one after each doorbell. */
-	atomic_store(need_wakeup, 1);
-	if (!poll_devices(worker)) {
-		fds[count++] = (struct pollfd){ bus.wake_fds[worker->index], POLLIN, 0 };
-		for_each_function(function, worker) {
-			struct device *device = bus.devices[function];
+	fds[count++] = (struct pollfd){ bus.wake_fds[worker->index], POLLIN, 0 };
+	for_each_function(function, worker) {
+		struct device *device = bus.devices[function];
 
-			fds[count++] = (struct pollfd){ device->ops->wait_fd(device), POLLIN, 0 };
-		}
-		if (poll(fds, count, -1) > 0 && fds[0].revents)
-			eventfd_read(fds[0].fd, &wakeups);
+		fds[count++] = (struct pollfd){ device->ops->wait_fd(device), POLLIN, 0 };
 	}
-	atomic_store_explicit(need_wakeup, 0, memory_order_relaxed);
+	if (ppoll(fds, count, worker->remind_at ? &timeout : NULL, NULL) > 0 && fds[0].revents)
+		eventfd_read(fds[0].fd, &wakeups);
+}
+
+/* Returns when the work came, having done its first part. */
+static uint64_t sleep_until_work(struct worker *worker)
+{
+	_Atomic uint64_t *need_wakeup = &bus.shared->workers[worker->index].need_wakeup;
+
+	for (;;) {
+		uint64_t now;
+
+		/* A full fence, which pairs with the one after each doorbell. */
+		atomic_store(need_wakeup, 1);
+		now = now_ns();
+		if (!poll_devices(worker, now)) {
+			block(worker, now);
+			atomic_store_explicit(need_wakeup, 0, memory_order_relaxed);
+			now = now_ns();
+			if (!poll_devices(worker, now))
+				continue;
+		}
+		atomic_store_explicit(need_wakeup, 0, memory_order_relaxed);
+		return now;
+	}
 }
 
 /* After a sleep: spin longer if that would have avoided it, and less if nothing would have. */
@@ -180,13 +208,11 @@ static void *__attribute__((noreturn)) run_worker(void *index)
 	for (;;) {
 		uint64_t idle_since;
 
-		while (poll_devices(&worker))
-			;
-		idle_since = now_ns();
-		if (spin(&worker, idle_since))
-			continue;
-		sleep_until_work(&worker);
-		adapt_spin(&worker, now_ns() - idle_since);
+		do
+			idle_since = now_ns();
+		while (poll_devices(&worker, idle_since));
+		if (!spin(&worker, idle_since))
+			adapt_spin(&worker, sleep_until_work(&worker) - idle_since);
 	}
 }
 
