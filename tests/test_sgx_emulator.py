@@ -5,7 +5,9 @@ import time
 from pathlib import Path
 
 import pytest
+from rkt_io.process import run
 from sgx.cases import failure, run_case, values
+from support import built
 
 CPU_FLAGS = Path("/proc/cpuinfo").read_text().split()
 
@@ -53,6 +55,7 @@ def test_case(name, cpus, switches):
         ("scattered_pages", 1),
         ("timers", 1),
         ("deadline_during_faults", 1),
+        ("deadline_during_entry", 1),
         ("crowding", 1),
         ("cpuid_table", 1),
     ],
@@ -137,6 +140,12 @@ def test_bad_switch(switches):
     assert "choose from strict, storm, wrong-base" in failure(
         run_case("nothing", switches=switches)
     )
+
+
+def test_too_few_addresses():
+    load = (built("tests/sgx/load"), "emulated", built("tests/sgx/enclave.elf"))
+    result = run("prlimit", f"--as={8 << 30}", *load, "1", str(1 << 30), "nothing")
+    assert "ulimit -v" in failure(result)
 
 
 def test_without_sgx():

@@ -205,6 +205,18 @@ CASE(deadline_during_faults)
 	CHECK(before_tick >= 190);
 }
 
+/* A signal that lands while the thread is on its way in must not be the last. */
+CASE(deadline_during_entry)
+{
+	for (uint64_t step = 0; step < 400; step++) {
+		uint64_t seen = kicks[0];
+
+		armed_after(now() + step * boot->tsc_khz / 20000, ms_from_now(1));
+		while (kicks[0] == seen)
+			;
+	}
+}
+
 static void await_crowded(bool crowded)
 {
 	while (host_cpu(0)->crowded != crowded)

@@ -161,24 +161,35 @@ CASE(copy_pages_without_proc)
 	check_copies();
 }
 
-/* CPU 1 reads the last page of each run until it no longer faults. */
+/*
+ * CPU 1 reads the last page of each run while CPU 0 copies it. It reads once, a little later each
+ * time, because a fault would hold it up until the copy is done.
+ */
 CASE(copies_appear_whole)
 {
-	static volatile uint64_t watched;
+	static volatile uint64_t ready, started;
+	const uint64_t size = 4 * MIB;
 
-	for (uint64_t at = HEAP; at < HEAP + 64 * MIB; at += MIB) {
-		if (cpu) {
-			watched = at;
-			while (attempt(CODE("cmpb $1, (%%rdi); je 1f; ud2; 1:"), at + MIB - PAGE) ==
-			       VECTOR_PF)
+	if (!cpu) {
+		staging[0][0] = 1;
+		CHECK_EQ(copy(HEAP, size / PAGE, staging, 0), 0);
+	}
+	for (uint64_t round = 1; round <= 24; round++) {
+		uint64_t at = HEAP + round * size, delay = round * boot->tsc_khz / 20;
+
+		if (!cpu) {
+			while (ready != round)
 				;
-			CHECK_EQ(fault.exitinfo, 0);
+			started = round;
+			CHECK_EQ(copy(at, size / PAGE, (void *)HEAP, PAGE), 0);
 			continue;
 		}
-		while (watched != at)
-			host_call(HOST_YIELD, 0, 0, 0, 0);
-		staging[0][0] = 1;
-		CHECK_EQ(copy(at, MIB / PAGE, staging, 0), 0);
+		for (ready = round; started != round;)
+			;
+		for (uint64_t start = now(); now() - start < delay;)
+			;
+		CHECK(attempt(CODE("cmpb $1, (%%rdi); je 1f; ud2; 1:"), at + size - PAGE) !=
+		      VECTOR_UD);
 	}
 }
 
