@@ -29,3 +29,12 @@ $(LIB)/enclave.elf: $(KERNEL_OUT)/.config $(KERNEL_TREE)/.overlay $(ENCLAVE_OBJS
 	@mv $@.new $@
 
 PRODUCTS += $(LIB)/enclave.elf
+
+# Sparse sees our files through kbuild, which knows their flags.
+.PHONY: lint-sparse-kernel
+LINTS += lint-sparse-kernel
+lint-sparse-kernel: $(LIB)/enclave.elf
+	@echo "  LINT    sparse kernel"
+	@$(MAKE) $(KBUILD_ARGS) C=2 arch/lkl/ drivers/lkl/ 2> $(KERNEL_OUT)/sparse.log || \
+		{ cat $(KERNEL_OUT)/sparse.log; exit 1; }
+	@cd $(KERNEL_OUT) && $(CURDIR)/lkl/findings.sh sparse.log

@@ -22,6 +22,7 @@ MACHINES = {
     "clocks": [*FEW, ("glibc", 8)],
     "files": [*FEW, ("glibc", 8)],
     "memory": [*FEW, ("glibc", 8)],
+    "pages": [*FEW, ("glibc", 8)],
     "processes": [*FEW, ("glibc", 8)],
     "signals": MANY,
     "threads": [*MANY, ("glibc", 64)],

@@ -39,9 +39,12 @@ void budget_commit_memmap(unsigned long start, unsigned long end)
 
 void budget_refund(unsigned long pages)
 {
-	guard(spinlock_irqsave)(&budget_lock);
+	unsigned long flags;
+
+	spin_lock_irqsave(&budget_lock, flags);
 	spare_pages += pages;
 	__mod_zone_page_state(the_zone(), NR_FREE_PAGES, pages);
+	spin_unlock_irqrestore(&budget_lock, flags);
 }
 
 void budget_open(unsigned long pages)
@@ -91,16 +94,18 @@ static bool __ref add_block(struct zone *zone, unsigned int order)
 /* Any context: committing takes no host call. */
 bool lkl_grow_zone(struct zone *zone, unsigned int order)
 {
+	unsigned long flags;
+	bool grown;
+
 	if (!READ_ONCE(spare_pages) || has_free_block(zone, order))
 		return false;
 
-	guard(spinlock_irqsave)(&budget_lock);
-	if (has_free_block(zone, order))
-		return true;
-	for (int size = max(order, GROWTH_ORDER); size >= (int)order; size--)
-		if (add_block(zone, size))
-			return true;
-	return false;
+	spin_lock_irqsave(&budget_lock, flags);
+	grown = has_free_block(zone, order);
+	for (int size = max(order, GROWTH_ORDER); !grown && size >= (int)order; size--)
+		grown = add_block(zone, size);
+	spin_unlock_irqrestore(&budget_lock, flags);
+	return grown;
 }
 
 /* Leaves what Linux wants to keep free. */
@@ -108,12 +113,13 @@ static unsigned long take_spare(unsigned long wanted)
 {
 	struct zone *zone = the_zone();
 	long surplus = zone_page_state(zone, NR_FREE_PAGES) - high_wmark_pages(zone);
-	unsigned long taken;
+	unsigned long taken, flags;
 
-	guard(spinlock_irqsave)(&budget_lock);
+	spin_lock_irqsave(&budget_lock, flags);
 	taken = min3(wanted, spare_pages, (unsigned long)max(surplus, 0L));
 	spare_pages -= taken;
 	__mod_zone_page_state(zone, NR_FREE_PAGES, -taken);
+	spin_unlock_irqrestore(&budget_lock, flags);
 	return taken;
 }
 
