@@ -8,6 +8,7 @@
 #define pr_fmt(format) "nvme: " format
 
 #include <linux/blk-mq.h>
+#include <linux/sched/clock.h>
 #include <linux/sizes.h>
 #include <linux/slab.h>
 #include <asm/poller.h>
@@ -19,7 +20,10 @@
 #define MAX_TRANSFER SZ_512K
 /* Within a batch, the device is told early once it has this much to do. */
 #define DOORBELL_PAGES (SZ_64K / PAGE_SIZE)
-#define POLL_BATCH 16
+/* Few, so that the program refills the queue, and the drive works, while the rest are decrypted. */
+#define POLL_BATCH 2
+/* Drives answer a deep queue in bursts, with pauses that outlast an idle CPU's own patience. */
+#define ANSWER_EXPECTED_NS (2 * NSEC_PER_MSEC)
 /* Time also passes while the host has the whole run stopped, so one time-out proves nothing. */
 #define MAX_TIMEOUTS 4
 
@@ -31,6 +35,7 @@ struct nvme_queue {
 	unsigned int in_flight;
 	unsigned int unannounced_pages;
 	bool turned_away;
+	u64 answer_expected_by;
 	/* The lowest free pages are used first, so that few are resident and those stay cached. */
 	char __host *bounce;
 	DECLARE_BITMAP(bounce_used, BOUNCE_PAGES);
@@ -184,14 +189,27 @@ static bool poll_queue(struct nvme_disk *disk, struct nvme_queue *queue)
 	return count;
 }
 
+/* Whether an idle CPU does better to keep polling than to leave the enclave and sleep. */
+static bool worth_waiting(const struct nvme_queue *queue)
+{
+	return is_idle_task(current) && sched_clock() < READ_ONCE(queue->answer_expected_by) &&
+	       !host_read64(&host_cpu(smp_processor_id())->crowded);
+}
+
 static bool nvme_poll(struct lkl_poller *poller)
 {
 	struct nvme_disk *disk = container_of(poller, struct nvme_disk, poller);
 	struct nvme_queue *queue = this_cpu_queue(disk);
 	bool worked = poll_queue(disk, queue);
 
-	if (!READ_ONCE(queue->in_flight))
-		lkl_poller_stop(poller);
+	/* After a tick or a kick, the next poll may be far off. */
+	if (worked && in_serving_softirq()) {
+		for (int i = 0; i < SPDK_QUEUE_DEPTH / POLL_BATCH && poll_queue(disk, queue); i++)
+			;
+	}
+	if (READ_ONCE(queue->in_flight))
+		return worked || worth_waiting(queue);
+	lkl_poller_stop(poller);
 	return worked;
 }
 
@@ -244,6 +262,9 @@ static blk_status_t submit(struct nvme_disk *disk, struct request *request, bool
 
 	spin_lock(&queue->lock);
 	submitted = spdk_queue_submit(queue->spdk, &state->command);
+	/* The host needs a core of its own to make data durable. */
+	if (state->pages && !state->command.force_unit_access)
+		WRITE_ONCE(queue->answer_expected_by, sched_clock() + ANSWER_EXPECTED_NS);
 	queue->unannounced_pages += state->pages;
 	announce = last || queue->unannounced_pages >= DOORBELL_PAGES;
 	spin_unlock(&queue->lock);
