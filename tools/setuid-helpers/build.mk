@@ -10,7 +10,7 @@ HELPER_CFLAGS := $(HOST_CFLAGS) $(WARNINGS) -Wformat=2 -fPIE -U_FORTIFY_SOURCE -
 $(HELPER_OBJS): $(B)/%.o: %.c
 	@mkdir -p $(@D)
 	@echo "  CC      $<"
-	@$(CC) $(HELPER_CFLAGS) -MMD -MP -c $< -o $@
+	@$(CC) $(HELPER_CFLAGS) -MMD -MP -MT $@ -c $< -o $@
 
 $(BIN)/rkt-io-userpci: $(filter-out %/virt2phys.o,$(HELPER_OBJS))
 $(BIN)/rkt-io-virt2phys: $(patsubst %,$(HELPERS_B)/%.o,virt2phys helper allow allow_parse pagemap)

@@ -5,7 +5,7 @@ INIT_B := $(B)/init
 INIT_OBJS := $(patsubst src/enclave/init/%.c,$(INIT_B)/%.o,$(sort $(wildcard src/enclave/init/*.c)))
 INIT_CFLAGS := $(HOST_CFLAGS) $(WARNINGS) -fPIE -fstack-protector-strong
 
-$(INIT_OBJS): $(INIT_B)/%.o: src/enclave/init/%.c $(MUSL_LIBC)
+$(INIT_OBJS): $(INIT_B)/%.o: src/enclave/init/%.c $(MUSL_LIBC) src/enclave/init/build.mk
 	@mkdir -p $(@D)
 	@echo "  CC      init/$*.o"
 	@$(MUSL_CC) $(INIT_CFLAGS) -MMD -MP -MT $@ -c $< -o $@
