@@ -6,14 +6,16 @@ import json
 import os
 import re
 import signal
+from pathlib import Path
 
 import pytest
-from launching import TIMEOUT, Terminal, assert_refused, command, commands, digest
+from launching import TIMEOUT, Terminal, assert_refused, children, command, commands, digest
 from rkt_io.image import MIB, check_image, copy_image, create_image, read_file
 from rkt_io.luks import FAST_KDF, HEADER_SIZE, cryptsetup, decrypt_image, encrypt_image
-from rkt_io.runtime import run_enclave
+from rkt_io.runtime import Enclave, run_enclave
 from support import program
 
+PAGE = 4096
 PASSPHRASE = "correct hörse"
 
 
@@ -170,6 +172,33 @@ def test_ephemeral_and_the_helpers_memory_is_given_back(encrypted, plain, key):
     before = digest(encrypted)
     assert cached_kib(encrypted, "--key-file", key) < cached_kib(plain) + 2048
     assert digest(encrypted) == before
+
+
+def resident_memory(pid):
+    """Yields each run of pages that the process has in memory."""
+    with open(f"/proc/{pid}/mem", "rb", 0) as memory, open(f"/proc/{pid}/pagemap", "rb") as pages:
+        for start, end, kib in re.findall(
+            r"^(\w+)-(\w+) r.*\n(?:.*\n)*?Rss: +(\d+)",
+            Path(f"/proc/{pid}/smaps").read_text(),
+            re.M,
+        ):
+            if int(kib):
+                first, last = int(start, 16) // PAGE, int(end, 16) // PAGE
+                present = os.pread(pages.fileno(), (last - first) * 8, first * 8)[7::8]
+                for run in re.finditer(rb"[\x80-\xff]+", present):
+                    yield os.pread(
+                        memory.fileno(), len(run[0]) * PAGE, (first + run.start()) * PAGE
+                    )
+
+
+def test_no_copy_of_the_key_remains_while_the_program_runs(encrypted, key):
+    options = ["--sgx", "emulated", "--key-file", key, "-e", "VISIBLE=this stays in memory"]
+    with Enclave(encrypted, "sh", "-c", "echo ready; read line", options=options) as enclave:
+        enclave.wait_for("ready")
+        pids = (enclave.pid, *children(enclave.pid))
+        memory = b"".join(run for pid in pids for run in resident_memory(pid))
+    assert memory.count(b"this stays in memory") > 2 and b"Linux version 6.12" in memory
+    assert memory.count(PASSPHRASE.encode()) == 0
 
 
 def test_terminal_is_asked_for_the_passphrase(encrypted):

@@ -197,8 +197,12 @@ HELPER(exit_in_a_mess)
 
 HELPER(exit_with_the_root_frozen)
 {
-	case_exit_in_a_mess();
+	leave_file_unsynced();
+	spawn("keep_writing");
+	while (access("/by-child", F_OK))
+		usleep(1000);
 	CHECK_EQ(ioctl(open("/", O_RDONLY), FIFREEZE, 0), 0);
+	usleep(10000);
 }
 
 HELPER(do_nothing)
