@@ -11,12 +11,14 @@ from launching import (
     assert_one_line,
     assert_refused,
     children,
+    command,
     digest,
     state,
     wait_until,
 )
 from rkt_io.host import run_tool
 from rkt_io.image import MIB, check_image, create_image, read_file
+from rkt_io.process import run
 from rkt_io.runtime import Enclave, run_enclave
 from support import TAP_OPTIONS
 
@@ -145,6 +147,13 @@ def test_any_exit_leaves_the_image_clean_and_complete(image, case, cpus):
     assert run_enclave(image, LAUNCHED, case, options=["--cpus", cpus]).check().stderr == ""
     check_image(image)
     assert read_file(image, "/unsynced") == b"kept"
+
+
+def test_data_that_the_host_could_not_take_fails_the_run(image):
+    limit = ["prlimit", f"--fsize={MIB}"]
+    result = run(*limit, *command(image, "dd", "if=/dev/zero", "of=/file", "bs=4M", "count=1"))
+    assert result.status != 0
+    assert f"rkt-io-run: not everything was written to {image}" in result.stderr
 
 
 def test_feature_that_cannot_be_written_is_named(small):
