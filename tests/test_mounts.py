@@ -84,6 +84,17 @@ def test_ephemeral_takes_every_kind_of_change_and_keeps_none(root):
     assert digest(root) == before
 
 
+def test_ephemeral_takes_direct_io(root):
+    copies = ("if=/bin/busybox of=/copy oflag=direct", "if=/copy of=/again iflag=direct")
+    lines = (*(f"dd bs=64k {copy}" for copy in copies), "cmp /bin/busybox /again")
+    assert commands(root, *lines, options=["--ephemeral"]) == ""
+
+
+def test_free_space_in_memory_is_the_free_memory(root):
+    output = commands(root, "stat -f -c %a / /dev/shm", options=["--ephemeral", "-m", "256M"])
+    assert [200 < int(pages) * 4096 / MIB < 256 for pages in output.split()] == [True, True]
+
+
 def test_further_disks_nest_in_any_order(root, data, tmp_path):
     inner = create_image(tmp_path / "in,né r.img", files={"/file": b"inner\n"}, free_size=MIB)
     before = digest(inner)
