@@ -86,6 +86,14 @@ def test_same_as_native(natively, in_enclave, name, libc, cpus, case):
     assert in_enclave(name, libc, cpus)[case] == expected
 
 
+@pytest.mark.parametrize("name", ["calls", "signals"])
+def test_same_under_a_storm_of_exits(natively, image, monkeypatch, name):
+    monkeypatch.setenv("RKT_IO_EMULATOR", "strict,storm")
+    options = ["--sgx", "emulated", "--cpus", "2"]
+    result = run_enclave(image, f"/bin/{name}-glibc", options=options, timeout=120).check()
+    assert by_case(result.stdout) == natively(name, "glibc")
+
+
 @pytest.mark.parametrize("case", ["program_is_loaded", "exec_starts_afresh"])
 @pytest.mark.parametrize(
     "variant", ["glibc-nopie", "glibc-static", "glibc-static-pie", "musl-static"]

@@ -23,6 +23,8 @@ static void record(UNUSED int number, siginfo_t *info, void *context)
 
 static void record_and_escape(int number, siginfo_t *info, void *context)
 {
+	/* A handler inherits the alignment check. */
+	__builtin_ia32_writeeflags_u64(0);
 	record(number, info, context);
 	siglongjmp(escape, 1);
 }
@@ -96,6 +98,8 @@ CASE(faults_carry_their_details)
 	volatile char *volatile null = NULL, *none = map(PAGE, PROT_NONE);
 	volatile char *read_only = map(PAGE, PROT_READ | PROT_WRITE);
 	volatile char *gone = map(PAGE, PROT_READ | PROT_WRITE);
+	volatile char *past_the_end =
+		mmap(NULL, PAGE, PROT_READ, MAP_PRIVATE, open(self, O_RDONLY), 64 * MIB);
 	static volatile int one = 7, zero;
 	static volatile float nothing;
 
@@ -119,6 +123,9 @@ CASE(faults_carry_their_details)
 	SHOW_FAULT(__asm__ volatile("int3"));
 	SHOW_FAULT(__asm__ volatile("hlt"));
 	SHOW_FAULT(one /= zero);
+	SHOW_FAULT((void)past_the_end[0]);
+	CHECK_EQ(last.si_addr, past_the_end);
+	SHOW_FAULT(__asm__ volatile("pushf; orl $0x40000, (%rsp); popf; mov 1(%rsp), %eax"));
 	SHOW_FAULT(_mm_setcsr(_mm_getcsr() & ~_MM_MASK_DIV_ZERO); nothing = 1 / nothing);
 }
 
@@ -351,6 +358,30 @@ HELPER(die_of_bad_frame)
 	__asm__ volatile("mov $4096, %%esp; syscall" : : "a"(SYS_rt_sigreturn));
 }
 
+#define NOT_CANONICAL 0xdeadbeefdeadbeef
+
+HELPER(die_of_wild_handler)
+{
+	handle(SIGUSR1, (void *)NOT_CANONICAL, 0);
+	raise(SIGUSR1);
+}
+
+static void spoil_context(UNUSED int number, UNUSED siginfo_t *info, void *context)
+{
+	((ucontext_t *)context)->uc_mcontext.gregs[REG_RIP] = NOT_CANONICAL;
+}
+
+HELPER(die_of_wild_return)
+{
+	handle(SIGUSR1, spoil_context, 0);
+	raise(SIGUSR1);
+}
+
+HELPER(die_of_overflow)
+{
+	overflow("\1");
+}
+
 HELPER(spin)
 {
 	for (;;)
@@ -369,4 +400,7 @@ CASE(fatal_signals)
 	CHECK_EQ(reap(spawn("die_of_broken_pipe")), -SIGPIPE);
 	CHECK_EQ(reap(spawn("die_without_stack")), -SIGSEGV);
 	CHECK_EQ(reap(spawn("die_of_bad_frame")), -SIGSEGV);
+	CHECK_EQ(reap(spawn("die_of_overflow")), -SIGSEGV);
+	CHECK_EQ(reap(spawn("die_of_wild_handler")), -SIGSEGV);
+	CHECK_EQ(reap(spawn("die_of_wild_return")), -SIGSEGV);
 }

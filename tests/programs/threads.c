@@ -170,6 +170,23 @@ CASE(threads_come_and_go)
 		usleep(200);
 }
 
+static void *meet_once(UNUSED void *argument)
+{
+	pthread_barrier_wait(&barrier);
+	return NULL;
+}
+
+CASE(many_threads_at_once)
+{
+	pthread_t threads[300];
+
+	pthread_barrier_init(&barrier, NULL, COUNT(threads));
+	for (size_t i = 0; i < COUNT(threads); i++)
+		threads[i] = start(meet_once, NULL);
+	for (size_t i = 0; i < COUNT(threads); i++)
+		join(threads[i]);
+}
+
 static void *wait_on_word(UNUSED void *argument)
 {
 	tid = thread_id();

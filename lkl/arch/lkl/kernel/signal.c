@@ -74,6 +74,12 @@ static bool read_fpu(const void __user *area)
 	       lkl_fpu_restore_from(area, magic == FP_XSTATE_MAGIC1);
 }
 
+/* A jump to an address that is not canonical faults in our exit code, not at its target. */
+static bool can_resume_at(unsigned long ip)
+{
+	return ip < TASK_SIZE;
+}
+
 static bool push_frame(struct ksignal *signal, struct pt_regs *regs)
 {
 	unsigned long top = sigsp(regs->sp - RED_ZONE, signal);
@@ -97,7 +103,9 @@ static bool push_frame(struct ksignal *signal, struct pt_regs *regs)
 		},
 	};
 
-	if (!(signal->ka.sa.sa_flags & SA_RESTORER) || (on_alternate_stack && !__on_sig_stack(sp)))
+	if (!(signal->ka.sa.sa_flags & SA_RESTORER) ||
+	    (on_alternate_stack && !__on_sig_stack(sp)) ||
+	    !can_resume_at((unsigned long)signal->ka.sa.sa_handler))
 		return false;
 	COPY_REGISTERS(&context.uc_mcontext, regs);
 	if (!write_fpu((void __user *)fpu) ||
@@ -134,7 +142,7 @@ SYSCALL_DEFINE0(rt_sigreturn)
 		(regs->flags & ~RESTORED_FLAGS) | (context.uc_mcontext.flags & RESTORED_FLAGS);
 	regs->orig_ax = -1;
 	if (!read_fpu((void __user *)context.uc_mcontext.fpstate) ||
-	    restore_altstack(&frame->context.uc_stack))
+	    restore_altstack(&frame->context.uc_stack) || !can_resume_at(regs->ip))
 		goto bad_frame;
 	return regs->ax;
 
