@@ -29,7 +29,7 @@ $(MUSL_B)/tree/config.mak: $(MUSL_STAMP) $(MUSL_PATCHES) musl/kernel_call.h src/
 # replace the machine's /lib/ld-musl-x86_64.so.1.
 $(MUSL_LIBC): $(MUSL_B)/tree/config.mak musl/gcc.specs.in
 	@echo "  MAKE    musl"
-	@$(MAKE) -s -C $(MUSL_B)/tree CPPFLAGS=-w AOBJS='$$(LOBJS)' all install-headers
+	@$(MAKE) -s -C $(MUSL_B)/tree DESTDIR= CPPFLAGS=-w AOBJS='$$(LOBJS)' all install-headers
 	@ln -sf $(UAPI_FOLDERS) $(MUSL_B)/include/
 	@sed 's|@ROOT@|$(MUSL_B)|g' musl/gcc.specs.in > $(MUSL_B)/gcc.specs
 	@cp -R $(MUSL_B)/tree/lib $(MUSL_B)/

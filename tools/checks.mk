@@ -37,7 +37,7 @@ check-devices: setup
 
 # Such as `make test-devices TESTS="tests/guest/test_disks.py -k stall"`.
 test-devices: test-products $(VENV)/installed $(GUEST_KERNEL_STAMP)
-	@rm -rf $(B)/guest && mkdir -p $(B)/guest/usr/local && cp -r $(BIN) $(B)/lib $(B)/guest/usr/local
+	@rm -rf $(B)/guest && $(MAKE) -s install DESTDIR=$(B)/guest PREFIX=/usr/local
 	@$(TOOLS_ENV) RKT_IO_GUEST_KERNEL=$(GUEST_KERNEL_SRC) $(VENV)/bin/pytest $(or $(TESTS),tests/guest)
 
 # A release's archive has no git to list our files.
