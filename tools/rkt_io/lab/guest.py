@@ -20,9 +20,11 @@ from .channel import Channel
 from .machine import Card, Drive, Machine
 
 TIMEOUT = 120
+# For any sign of life, the first included, on a host that is busy.
+SILENCE_TIMEOUT = 300
 KERNEL_OPTIONS = (
     "console=ttyS0 loglevel=5 panic=-1 intel_iommu=on mitigations=off tsc=reliable no_timer_check "
-    "cryptomgr.notests init_on_alloc=0 nvme_core.multipath=0"
+    "oops=panic cryptomgr.notests init_on_alloc=0 nvme_core.multipath=0"
 )
 
 
@@ -184,7 +186,7 @@ class Guest:
             cwd="/" if user == "root" else f"/home/{user}",
             env=dict(env or {}),
         )
-        if not self.pump(lambda: process.pid >= 0, TIMEOUT):
+        if not self.pump(lambda: process.pid >= 0, SILENCE_TIMEOUT):
             raise self.give_up("the guest hangs")
         return process
 

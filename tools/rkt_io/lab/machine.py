@@ -8,6 +8,10 @@ from typing import Any
 
 from ..image import MIB
 
+# QEMU 7.2 reads the stack of an IRET as the supervisor even in user mode, which SMAP forbids, and
+# the SGX emulator resumes with one. Five-level paging would only be slower.
+CPU = "max,smap=off,la57=off"
+
 
 def option(name: str, properties: dict[str, Any]) -> list[str]:
     return [name, json.dumps(properties)]
@@ -110,7 +114,7 @@ class Machine:
     def arguments(self, folder: Path) -> list[str]:
         """`folder` holds a file for each namespace."""
         arguments = ["-accel", "tcg", "-M", "q35,kernel-irqchip=split,sata=off,smbus=off"]
-        arguments += ["-cpu", "max", "-smp", str(self.cpus), "-m", str(self.memory // MIB)]
+        arguments += ["-cpu", CPU, "-smp", str(self.cpus), "-m", str(self.memory // MIB)]
         if self.iommu:
             arguments += ["-device", "intel-iommu,intremap=on,caching-mode=on"]
         for drive in self.drives:
