@@ -254,8 +254,9 @@ static blk_status_t submit(struct nvme_disk *disk, struct request *request, bool
 
 	if (!translate(disk, request, state))
 		return BLK_STS_NOTSUPP;
+	/* Not BLK_STS_DEV_RESOURCE: room may come before blk-mq has put the request back in line. */
 	if (!reserve(disk, queue, state))
-		return BLK_STS_DEV_RESOURCE;
+		return BLK_STS_RESOURCE;
 	if (req_op(request) == REQ_OP_WRITE)
 		copy_bounce(request, state->command.buffer);
 	blk_mq_start_request(request);

@@ -357,6 +357,28 @@ static void test_wake_ups(void)
 	}
 }
 
+static void test_neglected_completion_interrupts_its_cpu(void)
+{
+	struct spdk_command flush = command(SPDK_FLUSH, 0, 0), *done;
+	sigset_t kick;
+
+	sigemptyset(&kick);
+	sigaddset(&kick, SIGURG);
+	sigprocmask(SIG_BLOCK, &kick, NULL);
+	rig.options.cpus = 2;
+	start();
+	wake_attach_thread(1, SIGURG);
+
+	for (int i = 0; i < 3; i++) {
+		host->hold_syncs = true;
+		CHECK(spdk_queue_submit(rig.disk.queues[1], &flush));
+		CHECK_EQ(spdk_queue_poll(rig.disk.queues[1], &done, 1), 0);
+		host->hold_syncs = false;
+		CHECK_EQ(sigwaitinfo(&kick, NULL), SIGURG);
+		CHECK_EQ(spdk_queue_poll(rig.disk.queues[1], &done, 1), 1);
+	}
+}
+
 int main(void)
 {
 	RUN(test_data_pointers, true);
@@ -377,5 +399,6 @@ int main(void)
 	RUN(test_bounds);
 	RUN(test_read_only);
 	RUN(test_wake_ups);
+	RUN(test_neglected_completion_interrupts_its_cpu);
 	return 0;
 }
