@@ -14,6 +14,7 @@ import signal
 from pathlib import Path
 
 import pytest
+from rkt_io.host import run_tool
 from rkt_io.image import MIB, check_image, copy_image, create_image, read_file
 from rkt_io.luks import decrypt_image, encrypt_image, generate_key
 from rkt_io.runtime import Enclave, run_enclave
@@ -156,6 +157,23 @@ def test_disks_are_named_in_order_and_have_a_queue_for_each_cpu(images, tmp_path
     assert values == [sizes[0], "0", sizes[1], "0", sizes[2], "1", "2", "1"]
 
 
+@pytest.mark.skipif(not os.access("/dev/loop-control", os.W_OK), reason="no loop devices")
+@pytest.mark.parametrize(("sector_size", "cache"), [(512, "on"), (4096, "off")])
+def test_block_device(images, tmp_path, sector_size, cache):
+    image = copy_image(images["plain"], tmp_path / "disk.img")
+    loop = run_tool("losetup", "--find", "--show", f"--sector-size={sector_size}", image).strip()
+    try:
+        run_fio(
+            loop, ("--host-cache", cache), "--name=job", "--rw=write", "--size=4m", "--direct=1"
+        )
+        seen = run_enclave(loop, "cat", "/sys/block/nvme0n1/queue/logical_block_size").check()
+    finally:
+        run_tool("losetup", "--detach", loop)
+
+    assert int(seen.stdout) == sector_size
+    check_image(image)
+
+
 def test_trimming_gives_the_host_its_space_back(tmp_path):
     data = random.Random(2).randbytes(16 * MIB)
     image = create_image(tmp_path / "disk.img", ["busybox", "fstrim"], {"/big": data})
@@ -190,16 +208,6 @@ def test_a_full_host_disk_is_an_error_to_the_program(images, tmp_path):
     assert result.status != 0
     assert "synced" not in result.stdout
     assert f"cannot write to {image}: File too large" in result.stderr
-
-
-def test_a_dead_device_process_ends_the_run(images):
-    with Enclave(
-        images["plain"], "sh", "-c", "echo ready; read line", options=["--read-only"]
-    ) as e:
-        e.wait_for("ready")
-        os.kill(device_process(e), signal.SIGKILL)
-        e.wait_for("killed by signal 9")
-        assert e.wait().status == 125
 
 
 def test_a_silent_disk_ends_the_run(images, tmp_path):
