@@ -86,8 +86,6 @@ $(eval $(call sparse,helpers,$(HELPER_SRCS),$(HOST_CFLAGS)))
 $(eval $(call sparse,init,$(INIT_SOURCES),$(HOST_CFLAGS)))
 $(eval $(call sparse,enclave,$(filter-out $(INIT_SOURCES),$(filter src/enclave/%,$(C_SOURCES))), \
 	$(ENCLAVE_CFLAGS)))
-$(eval $(call sparse,spdk,$(SPDK_OWN_FILES:%=spdk/%.c),$(ENCLAVE_CFLAGS) \
-	$(subst -isystem ,-I,$(SPDK_CFLAGS)),$(SPDK_PATCHED)/.patched))
 $(eval $(call sparse,dpdk,$(DPDK_OWN_SRCS),$(DPDK_OWN_CFLAGS),$(DPDK_B)/src/.patched))
 $(eval $(call sparse,spdk,$(filter spdk/%,$(C_SOURCES)),$(ENCLAVE_CFLAGS) $(SPDK_CFLAGS), \
 	$(SPDK_PATCHED)/.patched))

@@ -38,13 +38,13 @@ extern struct rig {
 } rig;
 
 /* Runs a test in a child, which gives it a new image and fresh global state. */
-#define RUN(test, ...)                              \
-	do {                                        \
-		if (rig_fork(#test #__VA_ARGS__)) { \
-			test(__VA_ARGS__);          \
-			devices_stop();             \
-			_exit(0);                   \
-		}                                   \
+#define RUN(test, ...)                                  \
+	do {                                            \
+		if (rig_fork(#test " " #__VA_ARGS__)) { \
+			test(__VA_ARGS__);              \
+			devices_stop();                 \
+			_exit(0);                       \
+		}                                       \
 	} while (0)
 
 bool rig_fork(const char *name);
