@@ -41,6 +41,7 @@ static void claim_disk(const char *name, const char *path)
 {
 	unsigned int subsystem, controller, namespace;
 	char node[PATH_MAX];
+	int fd;
 
 	/* With multipath, the controller has only a hidden leg of the subsystem's disk. */
 	if (sscanf(basename(path), "nvme%uc%un%u", &subsystem, &controller, &namespace) == 3)
@@ -49,9 +50,11 @@ static void claim_disk(const char *name, const char *path)
 		snprintf(node, sizeof(node), "/dev/%s", basename(path));
 	if (disk_count == MAX_DISKS)
 		refuse("%s has too many namespaces; unbind its driver first", name);
-	disk_fds[disk_count] = open(node, O_RDONLY | O_EXCL | O_NONBLOCK);
-	if (disk_fds[disk_count] >= 0)
-		disk_count++;
+	/* Just after another run, the kernel may still be adding the disk. */
+	for (int tries = 0; (fd = open(node, O_RDONLY | O_EXCL)) < 0 && tries < RETRIES; tries++)
+		usleep(RETRY_PAUSE_US);
+	if (fd >= 0)
+		disk_fds[disk_count++] = fd;
 	else if (errno == EBUSY)
 		refuse("%s is %s, which is mounted or otherwise in use; see `lsblk %s`, and unmount it",
 		       name, node, node);
@@ -88,9 +91,10 @@ static void check_neighbour(const char *name, const char *path)
 		       name, basename(path), driver.text);
 }
 
-static void check_device(const char *name)
+static void check_device(const char *name, bool has_iommu)
 {
 	struct value driver = sysfs_link(SYSFS_DEVICE "/driver", name);
+	struct value reset = sysfs_read(SYSFS_DEVICE "/reset_method", name);
 	long class = sysfs_number(SYSFS_DEVICE "/class", name);
 
 	if (class != HOST_PCI_CLASS_NVME && class != HELPER_CLASS_ETHERNET)
@@ -99,8 +103,13 @@ static void check_device(const char *name)
 		refuse("%s has virtual functions, which would vanish; have root set its sriov_numvfs to 0",
 		       name);
 	check_each(name, "iommu_group/devices/*", check_neighbour);
-	if (is_harmless(driver.text))
+	if (is_harmless(driver.text)) {
+		/* It would go on with an earlier run's rings, whose pages are the host's again. */
+		if (!has_iommu && !*reset.text)
+			refuse("%s has no reset and no IOMMU, so only its own driver can quiet it after a run; have root bind that",
+			       name);
 		return;
+	}
 	if (class == HOST_PCI_CLASS_NVME)
 		check_each(name, "nvme/nvme*/nvme*n*", claim_disk);
 	else if (!check_each(name, "net/*", check_interface) &&
@@ -109,11 +118,11 @@ static void check_device(const char *name)
 		       name, driver.text);
 }
 
-void busy_check(const struct request *request)
+void busy_check(const struct request *request, bool has_iommu)
 {
 	requested = request;
 	for (unsigned int i = 0; i < request->device_count; i++)
-		check_device(pci_name(request->addresses[i]).text);
+		check_device(pci_name(request->addresses[i]).text, has_iommu);
 }
 
 void busy_release_disks(void)

@@ -6,7 +6,7 @@
 #include "request.h"
 
 /* Refuses if the host uses one of these devices. Their disks cannot be mounted from here on, */
-void busy_check(const struct request *request);
+void busy_check(const struct request *request, bool has_iommu);
 /* until this. */
 void busy_release_disks(void);
 

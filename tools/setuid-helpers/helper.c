@@ -53,7 +53,7 @@ static bool lift_limits(void)
 	       !setrlimit(RLIMIT_CORE, &(struct rlimit){ 0, 0 });
 }
 
-void helper_start(const char *name, int first_unused_fd)
+void helper_start(const char *name, const char *install_target, int first_unused_fd)
 {
 	sigset_t all;
 	int null;
@@ -73,8 +73,8 @@ void helper_start(const char *name, int first_unused_fd)
 		_exit(2);
 	}
 	if (geteuid())
-		refuse("%s is not setuid root, or its mount or this process forbids that; run as root, or have root run `make install-setuid`",
-		       name);
+		refuse("%s is not setuid root, or its mount or this process forbids that; run as root, or have root run `make %s`",
+		       name, install_target);
 	if (!lift_limits() || chdir("/"))
 		refuse("%s cannot reset its limits: %m", name);
 	null = open("/dev/null", O_RDWR);

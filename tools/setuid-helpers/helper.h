@@ -9,6 +9,10 @@
 
 #define SOCKET_FD 0
 
+/* What is busy gets 2 s to become free. */
+#define RETRIES 200
+#define RETRY_PAUSE_US 10000
+
 extern uid_t caller_uid;
 extern gid_t caller_gid;
 
@@ -16,7 +20,7 @@ extern gid_t caller_gid;
  * Closes all descriptors from `first_unused_fd` on, blocks all signals, and resets the environment,
  * limits and folder. Ends the process unless it has root's rights and the caller's socket.
  */
-void helper_start(const char *name, int first_unused_fd);
+void helper_start(const char *name, const char *install_target, int first_unused_fd);
 
 /* For good. */
 void drop_privilege(void);

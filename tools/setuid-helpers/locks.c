@@ -9,8 +9,6 @@
 #include "helper.h"
 
 #define LOCK_FILE "/run/rkt-io-userpci.lock"
-#define TRIES 200
-#define PAUSE_US 10000
 
 #define POOL 0
 #define REGION (1LL << 48)
@@ -36,10 +34,10 @@ static void wait_for(off_t byte)
 static void lock_device(uint64_t address)
 {
 	for (int tries = 0; !lock(F_SETLK, F_WRLCK, DEVICE_IN_USE + address, 1); tries++) {
-		if (tries == TRIES)
+		if (tries == RETRIES)
 			refuse("%s is in use by another run; end that first",
 			       pci_name(address).text);
-		usleep(PAUSE_US);
+		usleep(RETRY_PAUSE_US);
 	}
 	wait_for(DEVICE_OWNED + address);
 }

@@ -95,7 +95,7 @@ int main(int argc, char **argv)
 
 	if (argc == 2 && !strcmp(argv[1], "--check"))
 		return check_allow_list();
-	helper_start("rkt-io-userpci", STDERR_FILENO + 1);
+	helper_start("rkt-io-userpci", "install-setuid", STDERR_FILENO + 1);
 	request_read(&request, argc, argv);
 	allow_load();
 	for (unsigned int i = 0; i < request.device_count; i++)
@@ -107,7 +107,7 @@ int main(int argc, char **argv)
 	lock_request(&request, most_pages);
 	has_iommu = check_iommu(&request);
 	fds[0] = window_create(request.pages, has_iommu, reply.pages);
-	busy_check(&request);
+	busy_check(&request, has_iommu);
 	loan_bind(&request);
 	busy_release_disks();
 	reply.iova = loan_open(has_iommu, fds[0], request.pages, fds + 1);

@@ -27,7 +27,7 @@ int main(int argc, char **argv)
 	uint32_t file_pages, page;
 	int pagemap;
 
-	helper_start("rkt-io-virt2phys", HELPER_WINDOW_FD + 1);
+	helper_start("rkt-io-virt2phys", "install-setuid-no-iommu", HELPER_WINDOW_FD + 1);
 	allow_load();
 	allow_physical_addresses();
 	pagemap = pagemap_open();
