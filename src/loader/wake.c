@@ -101,7 +101,7 @@ void wake_interrupt_cpu(unsigned int cpu)
 		syscall(SYS_rt_tgsigqueueinfo, loader, tid, shared->threads[cpu].signal, &info);
 }
 
-void wake_any_cpu(void)
+bool wake_any_cpu(void)
 {
 	int sleeper = -1;
 
@@ -111,12 +111,13 @@ void wake_any_cpu(void)
 		__u64 state = cpu_state(cpu);
 
 		if (state == HOST_CPU_POLLING)
-			return;
+			return true;
 		if (state == HOST_CPU_SLEEPING && sleeper < 0)
 			sleeper = cpu;
 	}
 	if (sleeper >= 0)
 		wake_cpu_always(sleeper);
+	return sleeper >= 0;
 }
 
 bool wake_wait(unsigned int cpu, int timer_fd, const sigset_t *mask)

@@ -26,8 +26,8 @@ int wake_fd(unsigned int cpu);
 
 /* Wakes this CPU if its state is HOST_CPU_SLEEPING. */
 void wake_cpu(unsigned int cpu);
-/* Wakes one sleeping CPU, unless one is polling. */
-void wake_any_cpu(void);
+/* Wakes one sleeping CPU, unless one is polling. False if all are busy. */
+bool wake_any_cpu(void);
 /* Forces an asynchronous exit, and so a poll, if this CPU's state is HOST_CPU_RUNNING. */
 void wake_interrupt_cpu(unsigned int cpu);
 /* Ends the CPU's current or next wake_wait(), whatever its state. True if it was the current. */

@@ -18,6 +18,8 @@ struct card {
 	struct net_backend *backend;
 	uint8_t mac[ETH_ALEN];
 	bool starved; /* of receive buffers: the backend must queue meanwhile */
+	bool reminded;
+	uint16_t offered_at_reminder;
 };
 
 static void running_changed(struct virtio_device *virtio)
@@ -108,10 +110,35 @@ static bool receive(struct card *card)
 			continue;
 		card->virtio.device.counters->in++;
 		deliver(queue, &room, ends, size);
-		if (virtqueue_publish(queue))
-			wake_any_cpu();
+		if (virtqueue_publish(queue) && !wake_any_cpu())
+			card->virtio.device.wants_reminder = true;
 	}
 	return count;
+}
+
+/*
+ * A CPU that runs a computing thread does not poll, and packets would wait for its tick. The driver
+ * replaces each buffer that it takes, which shows whether it has looked.
+ */
+static void card_remind(struct device *device)
+{
+	struct card *card = (struct card *)device;
+	const struct virtqueue *queue = &card->virtio.state.queues[RX_QUEUE];
+	uint16_t offered;
+
+	if (!card->virtio.running)
+		return;
+	offered = __atomic_load_n(&queue->avail->idx, __ATOMIC_RELAXED);
+	if ((uint16_t)(offered - queue->next) == queue->size)
+		return;
+	if (offered != card->offered_at_reminder || !card->reminded) {
+		card->offered_at_reminder = offered;
+		card->reminded = device->wants_reminder = true;
+		return;
+	}
+	card->reminded = false;
+	if (!wake_any_cpu())
+		wake_interrupt_cpu(0);
 }
 
 static bool card_poll(struct device *device)
@@ -137,6 +164,7 @@ static const struct device_ops card_ops = {
 	.write = virtio_pci_write,
 	.poll = card_poll,
 	.wait_fd = card_wait_fd,
+	.remind = card_remind,
 };
 
 struct device *virtio_net_open(struct net_backend *backend, const uint8_t mac[ETH_ALEN],

@@ -49,7 +49,8 @@ static struct {
 	unsigned int incoming_count;
 	void (*on_sent)(const struct packet *packet);
 	uint32_t (*on_register_read)(uint32_t offset, uint32_t value);
-	unsigned int notifications, interrupts;
+	unsigned int notifications, interrupts, kicks;
+	bool cpus_are_busy;
 	/* The driver must stop for this reason. "" stands for any that blames the card. */
 	const char *expected_failure;
 } bench;
@@ -149,9 +150,15 @@ void *device_dma(uint64_t iova, uint64_t size)
 	return bench.dma + offset;
 }
 
-void wake_any_cpu(void)
+bool wake_any_cpu(void)
 {
 	bench.interrupts++;
+	return !bench.cpus_are_busy;
+}
+
+void wake_interrupt_cpu(unsigned int cpu __attribute__((unused)))
+{
+	bench.kicks++;
 }
 
 void device_error_set(struct device_error *error __attribute__((unused)), const char *format, ...)

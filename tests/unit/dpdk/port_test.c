@@ -244,6 +244,31 @@ static void wakes_a_sleeping_card_only_when_it_matters(void)
 	CHECK_EQ(count + drain(), 3 * RING_SIZE);
 }
 
+static void remind_until_content(void)
+{
+	struct device *device = &bench.card->virtio.device;
+
+	for (int i = 0; device->wants_reminder; i++) {
+		CHECK(i < 2);
+		device->wants_reminder = false;
+		card_remind(device);
+	}
+}
+
+static void kicks_a_busy_cpu_only_if_it_leaves_frames_lying(void)
+{
+	bench.cpus_are_busy = true;
+	bench_open();
+	fill(&expected, 100);
+	arrive(&expected, 1);
+	drain();
+	remind_until_content();
+	CHECK_EQ(bench.kicks, 0);
+	arrive(&expected, 1);
+	remind_until_content();
+	CHECK_EQ(bench.kicks, 1);
+}
+
 static void refuses_an_unknown_card(void)
 {
 	bench.pci.functions[0].config[PCI_DEVICE_ID]++;
@@ -637,6 +662,7 @@ int main(void)
 	SURVIVES(describes_offloads_to_the_card);
 	SURVIVES(waits_for_room_and_asks_to_be_woken);
 	SURVIVES(wakes_a_sleeping_card_only_when_it_matters);
+	SURVIVES(kicks_a_busy_cpu_only_if_it_leaves_frames_lying);
 	SURVIVES(refuses_an_unknown_card);
 
 	SURVIVES(offers_every_feature);
