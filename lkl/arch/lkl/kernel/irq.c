@@ -27,9 +27,10 @@ void lkl_raise(unsigned int cpu, u32 irq)
 
 	/*
 	 * A full barrier, which pairs with the one after each change of lkl_cpu_state. Whoever set
-	 * an earlier bit sees to it that the CPU looks.
+	 * an earlier bit sees to it that the CPU looks. Not so the host's kick, which may land
+	 * between the CPU's last look and its sleep.
 	 */
-	if (atomic_fetch_or(irq, pending_of(cpu)) || cpu == raw_smp_processor_id())
+	if (atomic_fetch_or(irq, pending_of(cpu)) & ~LKL_IRQ_KICK || cpu == raw_smp_processor_id())
 		return;
 	start = get_cycles();
 	patience = lkl_ns_to_cycles(UNKICKED_RESPONSE_NS);
