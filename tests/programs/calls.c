@@ -316,6 +316,33 @@ CASE(threads_race_through_new_sites)
 		join(threads[i]);
 }
 
+static void *call_until_told(UNUSED void *argument)
+{
+	pid_t parent = getppid();
+
+	for (int i = 0; !tid; i++, handled++) {
+		site_t *site = (site_t *)(racing_sites + i % 2 * RACING_SITE_SIZE);
+
+		CHECK_EQ(site(0, 0, 0, SYS_getppid), parent);
+	}
+	return NULL;
+}
+
+/* Each discard undoes the patches, and the next calls make them again. */
+CASE(code_is_dropped_under_running_threads)
+{
+	pthread_t threads[] = { start(call_until_told, NULL), start(call_until_told, NULL) };
+
+	for (int i = 0; i < 50; i++) {
+		for (handled = 0; handled < 10;)
+			usleep(50);
+		CHECK_EQ(madvise((void *)((long)racing_sites & -PAGE), 2 * PAGE, MADV_DONTNEED), 0);
+	}
+	tid = 1;
+	join(threads[0]);
+	join(threads[1]);
+}
+
 /* mov %ecx, %eax; syscall; add $addend, %rax; ret */
 #define ADDEND_OFFSET 7
 #define CODE_ADDING(addend) ((char[]){ 0x89, 0xc8, 0x0f, 0x05, 0x48, 0x83, 0xc0, addend, 0xc3 })
