@@ -9,7 +9,12 @@
 #include "internal.h"
 
 #define MIN_SPIN_NS 4000
-#define MAX_SPIN_NS 256000
+#define MAX_SPIN_NS 1024000
+/* About what a sleep and its wake-up cost the two sides together. */
+#define CROWDED_SPIN_NS 64000
+/* After so many such spins in vain, only one in CROWDED_RETRY is that long. */
+#define CROWDED_TRIES 4
+#define CROWDED_RETRY 32
 /* However busy the devices are, the idle loop must go round for RCU and the tick. */
 #define ROUND_NS 1000000
 
@@ -17,6 +22,7 @@ struct idle {
 	u64 spin_ns;
 	u64 last_work; /* when a task last ran here, or a device last had work */
 	u64 wake_by; /* for the sake of a device that cannot wake us */
+	unsigned int vain_spins; /* since a long one last found work */
 	bool ran_task;
 	bool may_sleep;
 	bool slept;
@@ -44,10 +50,23 @@ static void note_work(struct idle *idle, u64 now)
 	idle->last_work = now;
 }
 
+/*
+ * On a crowded host, whoever would bring the work may be waiting for this very core. Or it has
+ * another, and then sleeping at once would cost more than the wait, and draw it here by waking it.
+ */
+static u64 spin_limit_ns(const struct idle *idle)
+{
+	if (!host_read64(&host_cpu(smp_processor_id())->crowded))
+		return idle->spin_ns;
+	if (idle->vain_spins >= CROWDED_TRIES && idle->vain_spins % CROWDED_RETRY)
+		return MIN_SPIN_NS;
+	return min_t(u64, idle->spin_ns, CROWDED_SPIN_NS);
+}
+
 /* Returns true if the spin ran out with nothing to do. */
 static bool spin(struct idle *idle)
 {
-	bool crowded = host_read64(&host_cpu(smp_processor_id())->crowded);
+	u64 limit = lkl_ns_to_cycles(spin_limit_ns(idle));
 	u64 start = get_cycles();
 
 	while (!need_resched()) {
@@ -58,11 +77,14 @@ static bool spin(struct idle *idle)
 			lkl_raise(smp_processor_id(), LKL_IRQ_KICK);
 		if (vcpu_read(enclave.pending))
 			lkl_take_interrupts();
-		if (worked)
+		if (worked) {
+			if (!idle->slept && now - idle->last_work > lkl_ns_to_cycles(MIN_SPIN_NS))
+				idle->vain_spins = 0;
 			note_work(idle, now);
-		else if (now - idle->last_work >
-			 lkl_ns_to_cycles(crowded ? MIN_SPIN_NS : idle->spin_ns))
+		} else if (now - idle->last_work > limit) {
+			idle->vain_spins++;
 			return true;
+		}
 		if (now - start > lkl_ns_to_cycles(ROUND_NS))
 			break;
 		asm volatile("pause");
