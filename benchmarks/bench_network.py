@@ -10,10 +10,13 @@ from pathlib import Path
 from harness import Experiment, Figure
 from rkt_io.image import create_image
 from rkt_io.netns import Namespace
-from rkt_io.process import Process
-from rkt_io.runtime import Enclave
+from rkt_io.process import Process, Result
+from rkt_io.runtime import BUILD, Enclave, run_enclave
 
 ENCLAVE_IP, NATIVE_IP = "192.0.2.2", "198.51.100.2"
+TAP_IP, VETH_IP = "192.0.2.1", "198.51.100.1"
+OPTIONS = ("--cpus", "1", "--net", "tap:tap0", "--ip", f"{ENCLAVE_IP}/24")
+PINGS = BUILD / "benchmarks/programs/pings-musl"
 SECONDS = 2
 
 
@@ -26,8 +29,6 @@ class Workload:
     # Loads the server at this address, ends it, and returns the rate.
     client: Callable[[Namespace, str], float]
     min_ratio: float | None = None
-    # For loads that keep a queue waiting.
-    max_exits: float | None = None
 
 
 def iperf3(*options: str) -> Callable[[Namespace, str], float]:
@@ -54,27 +55,37 @@ def redis_get(clients: int, requests: int) -> Callable[[Namespace, str], float]:
 
 IPERF3 = ("iperf3 --server --one-off --forceflush", "Server listening")
 REDIS = ("redis-server --protected-mode no", "Ready to accept connections")
+# The enclave's TCP has CUBIC. A host whose default is BBR paces its senders, native ones too.
+CUBIC = "--congestion=cubic"
 WORKLOADS = (
-    Workload("iperf3 TCP into the server", "Gbit/s", *IPERF3, iperf3(), 0.4, 0.01),
-    Workload("iperf3 TCP out of the server", "Gbit/s", *IPERF3, iperf3("--reverse")),
-    Workload("Redis GET, 50 clients", "requests/s", *REDIS, redis_get(50, 300_000), None, 0.01),
-    Workload("Redis GET, 1 client", "requests/s", *REDIS, redis_get(1, 50_000)),
+    Workload("iperf3 TCP in", "Gbit/s", *IPERF3, iperf3(), min_ratio=0.4),
+    Workload("iperf3 TCP in, CUBIC", "Gbit/s", *IPERF3, iperf3(CUBIC), min_ratio=0.4),
+    Workload("iperf3 TCP out, CUBIC", "Gbit/s", *IPERF3, iperf3(CUBIC, "--reverse")),
+    Workload("Redis GET, 50 clients", "requests/s", *REDIS, redis_get(50, 200_000)),
+    Workload("Redis GET, 1 client", "requests/s", *REDIS, redis_get(1, 40_000)),
 )
+
+
+def exits_figure(name: str, below: float | None = None) -> Figure:
+    return Figure(f"{name}: enclave exits", "per packet", lower_is_better=True, below=below)
+
+
+def exits_per_packet(result: Result) -> float:
+    """Those of starting and stopping count too."""
+    nic = result.stats["nics"][0]
+    return float(result.stats["enclave_exits"] / (nic["rx_packets"] + nic["tx_packets"]))
 
 
 def compare(workload: Workload, image: Path, clients: Namespace, native: Namespace) -> Experiment:
     rate = Figure(workload.name, workload.unit, min_ratio=workload.min_ratio)
-    # Those of starting and stopping are counted too.
-    exits = Figure(f"{workload.name}: enclave exits", "per packet", True, below=workload.max_exits)
+    exits = exits_figure(workload.name)
 
     def in_enclave() -> Mapping[str, float]:
-        options = ("--cpus", "1", "--net", "tap:tap0", "--ip", f"{ENCLAVE_IP}/24")
-        with Enclave(image, *workload.server.split(), options=options, namespace=clients) as server:
+        with Enclave(image, *workload.server.split(), options=OPTIONS, namespace=clients) as server:
             server.wait_for(workload.ready)
             measured = workload.client(clients, ENCLAVE_IP)
-            stats = server.wait().check().stats
-        packets = stats["nics"][0]["rx_packets"] + stats["nics"][0]["tx_packets"]
-        return {rate.name: measured, exits.name: stats["enclave_exits"] / packets}
+            result = server.wait().check()
+        return {rate.name: measured, exits.name: exits_per_packet(result)}
 
     def natively() -> Mapping[str, float]:
         with Process(native.command(*workload.server.split()), cwd=image.parent) as server:
@@ -86,10 +97,27 @@ def compare(workload: Workload, image: Path, clients: Namespace, native: Namespa
     return Experiment([rate, exits], in_enclave, natively)
 
 
+def pings(depth: int, count: int, image: Path, host: Namespace, native: Namespace) -> Experiment:
+    """Unlike the servers, this has no client process: two cores are one for each side."""
+    rate = Figure(f"pings, {depth} in flight", "answers/s")
+    exits = exits_figure(rate.name, below=0.01 if depth > 1 else None)
+    load = (str(depth), str(count))
+
+    def in_enclave() -> Mapping[str, float]:
+        result = run_enclave(image, PINGS.name, TAP_IP, *load, options=OPTIONS, namespace=host)
+        return {rate.name: float(result.check().stdout), exits.name: exits_per_packet(result)}
+
+    return Experiment(
+        [rate, exits], in_enclave, lambda: {rate.name: float(native.run(PINGS, VETH_IP, *load))}
+    )
+
+
 def experiments(work: Path) -> Iterator[Experiment]:
-    image = create_image(work / "network.img", ["iperf3", "redis-server"])
+    image = create_image(work / "network.img", ["iperf3", "redis-server", PINGS])
     with Namespace() as clients, Namespace(beside=clients) as native:
-        clients.add_tap("tap0", "192.0.2.1/24")
-        clients.add_veth("veth0", "198.51.100.1/24", native, f"{NATIVE_IP}/24")
+        clients.add_tap("tap0", f"{TAP_IP}/24")
+        clients.add_veth("veth0", f"{VETH_IP}/24", native, f"{NATIVE_IP}/24")
         for workload in WORKLOADS:
             yield compare(workload, image, clients, native)
+        yield pings(32, 300_000, image, clients, native)
+        yield pings(1, 50_000, image, clients, native)
