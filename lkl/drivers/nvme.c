@@ -22,8 +22,12 @@
 #define DOORBELL_PAGES (SZ_64K / PAGE_SIZE)
 /* Few, so that the program refills the queue, and the drive works, while the rest are decrypted. */
 #define POLL_BATCH 2
-/* Drives answer a deep queue in bursts, with pauses that outlast an idle CPU's own patience. */
-#define ANSWER_EXPECTED_NS (2 * NSEC_PER_MSEC)
+/*
+ * Drives answer a deep queue in bursts, with pauses that outlast an idle CPU's own patience. So it
+ * polls on for as long as the data in flight would take at 1 GB/s. A longer wait could cost much:
+ * the host may need this very core to finish a write.
+ */
+#define PATIENCE_NS_PER_PAGE 4096
 /* Time also passes while the host has the whole run stopped, so one time-out proves nothing. */
 #define MAX_TIMEOUTS 4
 
@@ -32,7 +36,7 @@ struct nvme_queue {
 	 */
 	spinlock_t lock;
 	struct spdk_queue *spdk;
-	unsigned int in_flight;
+	unsigned int in_flight, pages_in_flight;
 	unsigned int unannounced_pages;
 	bool turned_away;
 	u64 answer_expected_by;
@@ -117,6 +121,7 @@ static bool reserve(struct nvme_disk *disk, struct nvme_queue *queue, struct nvm
 	if (room) {
 		bitmap_set(queue->bounce_used, first, state->pages);
 		WRITE_ONCE(queue->in_flight, queue->in_flight + 1);
+		queue->pages_in_flight += state->pages;
 		state->queue = queue;
 		state->first_page = first;
 		state->command.buffer = queue->bounce + first * PAGE_SIZE;
@@ -135,6 +140,7 @@ static void release(struct nvme_disk *disk, struct nvme_request *state)
 	spin_lock(&queue->lock);
 	bitmap_clear(queue->bounce_used, state->first_page, state->pages);
 	WRITE_ONCE(queue->in_flight, queue->in_flight - 1);
+	queue->pages_in_flight -= state->pages;
 	turned_away = queue->turned_away;
 	queue->turned_away = false;
 	spin_unlock(&queue->lock);
@@ -254,7 +260,8 @@ static blk_status_t submit(struct nvme_disk *disk, struct request *request, bool
 
 	if (!translate(disk, request, state))
 		return BLK_STS_NOTSUPP;
-	/* Not BLK_STS_DEV_RESOURCE: room may come before blk-mq has put the request back in line. */
+	/* Not BLK_STS_DEV_RESOURCE: room may come before blk-mq has put the request back in line.
+	 */
 	if (!reserve(disk, queue, state))
 		return BLK_STS_RESOURCE;
 	if (req_op(request) == REQ_OP_WRITE)
@@ -263,9 +270,8 @@ static blk_status_t submit(struct nvme_disk *disk, struct request *request, bool
 
 	spin_lock(&queue->lock);
 	submitted = spdk_queue_submit(queue->spdk, &state->command);
-	/* The host needs a core of its own to make data durable. */
-	if (state->pages && !state->command.force_unit_access)
-		WRITE_ONCE(queue->answer_expected_by, sched_clock() + ANSWER_EXPECTED_NS);
+	WRITE_ONCE(queue->answer_expected_by,
+		   sched_clock() + queue->pages_in_flight * PATIENCE_NS_PER_PAGE);
 	queue->unannounced_pages += state->pages;
 	announce = last || queue->unannounced_pages >= DOORBELL_PAGES;
 	spin_unlock(&queue->lock);
