@@ -17,6 +17,11 @@
 /* Unlike any address of ours, so that a driver that confuses the two fails at once. */
 #define DMA_IOVA (1ULL << 56)
 
+#define HUGE_PAGE_SIZE (2UL << 20)
+#ifndef MADV_COLLAPSE
+#define MADV_COLLAPSE 25
+#endif
+
 struct bus bus;
 
 void device_error_set(struct device_error *error, const char *format, ...)
@@ -59,6 +64,23 @@ void *device_dma(uint64_t iova, uint64_t size)
 	return (char *)bus.pci.dma_address + offset;
 }
 
+void device_dma_gather(const void *memory, size_t size)
+{
+	static atomic_bool tried[HOST_PCI_MAX_DMA_SIZE / HUGE_PAGE_SIZE];
+	size_t offset = (uintptr_t)memory - bus.pci.dma_address;
+
+	for (size_t i = offset / HUGE_PAGE_SIZE; i * HUGE_PAGE_SIZE < offset + size; i++) {
+		char *start = (char *)bus.pci.dma_address + i * HUGE_PAGE_SIZE;
+
+		if (tried[i])
+			continue;
+		tried[i] = true;
+		/* The kernel wants a page to be there already. Before Linux 6.1 this just fails. */
+		(void)*(volatile char *)start;
+		madvise(start, HUGE_PAGE_SIZE, MADV_COLLAPSE);
+	}
+}
+
 void device_wake_cpu(unsigned int cpu)
 {
 	wake_cpu(cpu);
@@ -83,16 +105,31 @@ struct device_counters device_counters(const struct device *device)
 	return *device->counters;
 }
 
-static void *map_shared(uint64_t size, struct device_error *error)
+static void *map_shared_at(void *address, uint64_t size, struct device_error *error)
 {
-	void *memory = mmap(NULL, size, PROT_READ | PROT_WRITE,
-			    MAP_SHARED | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+	int flags = MAP_SHARED | MAP_ANONYMOUS | MAP_NORESERVE | (address ? MAP_FIXED : 0);
+	void *memory = mmap(address, size, PROT_READ | PROT_WRITE, flags, -1, 0);
 
 	if (memory != MAP_FAILED)
 		return memory;
 	device_error_set(error, "cannot map %llu KiB for the devices: %m",
 			 (unsigned long long)size >> 10);
 	return NULL;
+}
+
+static void *map_shared(uint64_t size, struct device_error *error)
+{
+	return map_shared_at(NULL, size, error);
+}
+
+/* In whole, aligned huge pages, for device_dma_gather(). */
+static void *map_window(uint64_t size, struct device_error *error)
+{
+	uint64_t rounded = (size + HUGE_PAGE_SIZE - 1) & -HUGE_PAGE_SIZE;
+	char *room = map_shared(rounded + HUGE_PAGE_SIZE, error);
+
+	return room ? map_shared_at(room + -(uintptr_t)room % HUGE_PAGE_SIZE, rounded, error) :
+		      NULL;
 }
 
 static bool add_function(struct device *device, unsigned int index, struct device_error *error)
@@ -178,6 +215,6 @@ bool bus_create(struct device *const *devices, unsigned int count, unsigned int 
 	if (bus.software_count < count)
 		return true;
 	bus.pci.dma_iova = DMA_IOVA;
-	bus.pci.dma_address = (uintptr_t)map_shared(bus.pci.dma_size, error);
+	bus.pci.dma_address = (uintptr_t)map_window(bus.pci.dma_size, error);
 	return bus.pci.dma_address;
 }

@@ -70,6 +70,12 @@ void device_set_identity(struct device *device, uint16_t vendor, uint16_t id, ui
 /* Where this range of bus addresses is mapped, or NULL unless it is wholly in the DMA window. */
 void *device_dma(uint64_t iova, uint64_t size);
 
+/*
+ * Asks for huge pages behind this part of the DMA window, so that the host's drive gets a direct
+ * transfer in one piece. Call it before any such transfer, which would pin the small pages.
+ */
+void device_dma_gather(const void *memory, size_t size);
+
 /* Call after publishing work that this virtual CPU polls for. Includes the fence. */
 void device_wake_cpu(unsigned int cpu);
 

@@ -138,11 +138,13 @@ static bool try_cache(struct image *image, struct image_request *request)
 
 bool image_queue_submit(struct image_queue *queue, struct image_request *request)
 {
-	bool plain = request->operation == IMAGE_READ ||
-		     (request->operation == IMAGE_WRITE && !request->durable);
+	bool transfer = request->operation == IMAGE_READ || request->operation == IMAGE_WRITE;
+	bool plain = request->operation == IMAGE_READ || (transfer && !request->durable);
 
 	request->first = 0;
 	request->error = 0;
+	for (unsigned int i = 0; transfer && queue->image->direct && i < request->count; i++)
+		device_dma_gather(request->buffers[i].iov_base, request->buffers[i].iov_len);
 	if (plain && !queue->image->direct && try_cache(queue->image, request))
 		return true;
 	if (!plain || !submit_to_ring(queue, request))
