@@ -21,9 +21,11 @@ MACHINES = {
     "calls": MANY,
     "clocks": [*FEW, ("glibc", 8)],
     "files": [*FEW, ("glibc", 8)],
+    "forks": MANY,
     "memory": [*FEW, ("glibc", 8)],
     "pages": [*FEW, ("glibc", 8)],
     "processes": [*FEW, ("glibc", 8)],
+    "shared": [*FEW, ("glibc", 8)],
     "signals": MANY,
     "threads": [*MANY, ("glibc", 64)],
 }
@@ -94,6 +96,14 @@ def test_same_under_a_storm_of_exits(natively, image, monkeypatch, name):
     assert by_case(result.stdout) == natively(name, "glibc")
 
 
+@pytest.mark.parametrize("cpus", ["1", "2"])
+def test_programs_with_the_same_fixed_address(image, cpus):
+    """Each case is spawned by, and runs beside, another copy of the program."""
+    expected = run(program("forks", "glibc-nopie"), cwd=image.parent, timeout=120).check()
+    result = run_enclave(image, "/bin/forks-glibc-nopie", options=["--cpus", cpus], timeout=120)
+    assert result.check().stdout == expected.stdout
+
+
 @pytest.mark.parametrize("case", ["program_is_loaded", "exec_starts_afresh"])
 @pytest.mark.parametrize(
     "variant", ["glibc-nopie", "glibc-static", "glibc-static-pie", "musl-static"]
@@ -101,11 +111,6 @@ def test_same_under_a_storm_of_exits(natively, image, monkeypatch, name):
 def test_kinds_of_executable(image, variant, case):
     expected = run(program("processes", variant), case).check()
     assert run_enclave(image, f"/bin/processes-{variant}", case).check().stdout == expected.stdout
-
-
-@pytest.mark.parametrize("libc", LIBCS)
-def test_fork_is_refused(image, libc):
-    run_enclave(image, f"/bin/processes-{libc}", "fork_is_refused").check()
 
 
 def test_freed_memory_is_used_again(image):

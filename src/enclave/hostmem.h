@@ -29,12 +29,12 @@ void copy_from_host(void *to, const void __host *from, unsigned long size);
 void copy_to_host(void __host *to, const void *from, unsigned long size);
 void clear_host(void __host *to, unsigned long size);
 
-#define DEFINE_HOST_LOAD(name, type)                                                             \
-	static inline type name(const volatile void __host *from)                                \
-	{                                                                                        \
-		type value;                                                                      \
-		__asm__ volatile("mov (%1), %0" : "=r"(value) : "r"(from) : "memory");           \
-		return value;                                                                    \
+#define DEFINE_HOST_LOAD(name, type)                                                   \
+	static inline type name(const volatile void __host *from)                      \
+	{                                                                              \
+		type value;                                                            \
+		__asm__ volatile("mov (%1), %0" : "=r"(value) : "r"(from) : "memory"); \
+		return value;                                                          \
 	}
 
 /* Device registers are read at their natural width. */
@@ -44,10 +44,10 @@ DEFINE_HOST_LOAD(host_mmio_read32, __u32)
 DEFINE_HOST_LOAD(host_read64, __u64)
 
 /* A naturally aligned field of memory, taken from one load of the unit around it. */
-#define DEFINE_HOST_FIELD_LOAD(name, type)                                                      \
-	static inline type name(const volatile void __host *from)                               \
-	{                                                                                       \
-		unsigned long skew = (__host_cast unsigned long)from & 7;                       \
+#define DEFINE_HOST_FIELD_LOAD(name, type)                                                         \
+	static inline type name(const volatile void __host *from)                                  \
+	{                                                                                          \
+		unsigned long skew = (__host_cast unsigned long)from & 7;                          \
 		return (type)(host_read64((const volatile char __host *)from - skew) >> skew * 8); \
 	}
 
@@ -61,14 +61,14 @@ static inline void host_write64(volatile void __host *to, __u64 value)
 }
 
 /* For memory and registers alike. These are full fences too. VERW wants a data selector. */
-#define DEFINE_HOST_FENCED_STORE(name, type)                                               \
-	static inline void name(volatile void __host *to, type value)                      \
-	{                                                                                  \
-		__u16 selector;                                                            \
-		__asm__ volatile("mov %%ss, %0; verw %0; mov %2, (%1); mfence; lfence"     \
-				 : "=m"(selector)                                          \
-				 : "r"(to), "r"(value)                                     \
-				 : "memory", "cc");                                        \
+#define DEFINE_HOST_FENCED_STORE(name, type)                                           \
+	static inline void name(volatile void __host *to, type value)                  \
+	{                                                                              \
+		__u16 selector;                                                        \
+		__asm__ volatile("mov %%ss, %0; verw %0; mov %2, (%1); mfence; lfence" \
+				 : "=m"(selector)                                      \
+				 : "r"(to), "r"(value)                                 \
+				 : "memory", "cc");                                    \
 	}
 
 DEFINE_HOST_FENCED_STORE(host_write8, __u8)

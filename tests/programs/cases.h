@@ -69,6 +69,17 @@ static inline pid_t spawn(const char *name)
 	return pid;
 }
 
+static inline pid_t checked_fork(void)
+{
+	pid_t pid = fork();
+
+	CHECK(pid >= 0);
+	return pid;
+}
+
+/* Forks a child that runs the statement after it, and then exits with 0. */
+#define FORK(pid) for ((pid) = checked_fork(); !(pid); _exit(0))
+
 /* The exit status, or minus the fatal signal. */
 static inline int reap(pid_t pid)
 {

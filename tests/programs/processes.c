@@ -179,14 +179,3 @@ CASE(processes_run_side_by_side)
 	CHECK_EQ(sum, 55);
 	CHECK_ERRNO(wait(NULL), ECHILD);
 }
-
-/* For the enclave only, where a forked child would run on its parent's memory. */
-HELPER(fork_is_refused)
-{
-	CHECK_EQ(fork(), -1);
-	CHECK_EQ(syscall(SYS_fork), -1);
-	CHECK_EQ(syscall(SYS_clone, SIGCHLD, 0, 0, 0, 0), -1);
-	CHECK_EQ(syscall(SYS_clone3, (uint64_t[8]){ [4] = SIGCHLD }, 64), -1);
-	CHECK_ERRNO(wait(NULL), ECHILD);
-	CHECK_EQ(reap(spawn("exit_with_7")), 7);
-}

@@ -8,9 +8,9 @@
 #include <linux/hashtable.h>
 #include <linux/mm.h>
 #include <linux/slab.h>
-#include <linux/smp.h>
 #include <asm/memory.h>
 #include <asm/patch.h>
+#include <asm/turn.h>
 #include <asm/unistd.h>
 
 #include "internal.h"
@@ -38,7 +38,9 @@ struct patch {
 	struct list_head all;
 };
 
+/* A child runs the trampolines that it inherits, and puts its own in areas of its own. */
 struct area {
+	refcount_t references;
 	unsigned long start;
 	DECLARE_BITMAP(used, AREA_SLOTS);
 };
@@ -46,7 +48,7 @@ struct area {
 struct lkl_patches {
 	DECLARE_HASHTABLE(live, 7); /* by site / WINDOW_REACH */
 	struct list_head all;
-	unsigned int record_count, area_count;
+	unsigned int record_count, area_count, inherited_areas;
 	struct area *areas[MAX_AREAS];
 };
 
@@ -65,7 +67,9 @@ static struct patch *find_by_site(struct lkl_patches *patches, unsigned long sit
 
 	if (!patches)
 		return NULL;
-	for_each_patch_in_bucket(patches, patch, site) if (patch->window.site == site) return patch;
+	for_each_patch_in_bucket(patches, patch, site)
+		if (patch->window.site == site)
+			return patch;
 	return NULL;
 }
 
@@ -77,8 +81,7 @@ static struct patch *redirect(struct pt_regs *regs)
 
 	for (int next = 0; patches && next < 2; next++) {
 		for_each_patch_in_bucket(patches, patch,
-					 regs->ip - SYSCALL_SIZE + next * WINDOW_REACH)
-		{
+					 regs->ip - SYSCALL_SIZE + next * WINDOW_REACH) {
 			int offset = patch_trampoline_offset(&patch->window, regs->ip);
 
 			if (offset >= 0 && patch->trampoline) {
@@ -113,33 +116,12 @@ void lkl_patch_unredirect(struct pt_regs *regs)
 
 	if (!lkl_patch_is_trampoline(current->mm, regs->ip))
 		return;
-	list_for_each_entry_lockless(patch, &patches_of(current->mm)->all, all)
-	{
+	list_for_each_entry_lockless(patch, &patches_of(current->mm)->all, all) {
 		if (regs->ip - patch->trampoline < TRAMPOLINE_SIZE) {
 			regs->ip = patch_original_ip(&patch->window, regs->ip - patch->trampoline);
 			return;
 		}
 	}
-}
-
-static bool runs_mm(int cpu, void *mm)
-{
-	return READ_ONCE(READ_ONCE(vcpu_of(cpu)->task)->mm) == mm;
-}
-
-static void do_nothing(void *unused)
-{
-}
-
-/*
- * Takes every other CPU of the address space out of the program, to the point where the kernel has
- * interrupts on. What it runs from then on includes the stores that came before.
- */
-static void interrupt_others(struct mm_struct *mm)
-{
-	/* Pairs with the atomic change of thread flags between any switch and the program. */
-	smp_mb();
-	on_each_cpu_cond(runs_mm, do_nothing, mm, true);
 }
 
 /*
@@ -154,11 +136,11 @@ static void rewrite(struct mm_struct *mm, const struct patch_window *window, con
 
 	WRITE_ONCE(code[0], ILLEGAL_OPCODE);
 	WRITE_ONCE(code[second], ILLEGAL_OPCODE);
-	interrupt_others(mm);
+	lkl_interrupt_process(mm);
 	for (int i = 1; i < JUMP_SIZE; i++)
 		if (i != second)
 			WRITE_ONCE(code[i], bytes[i]);
-	interrupt_others(mm);
+	lkl_interrupt_process(mm);
 	WRITE_ONCE(code[second], bytes[second]);
 	WRITE_ONCE(code[0], bytes[0]);
 }
@@ -168,7 +150,7 @@ static void undo(struct mm_struct *mm, struct patch *patch)
 	if (patch->trampoline) {
 		rewrite(mm, &patch->window, patch->original);
 		/* Whoever has trapped on the patch must still find it. */
-		interrupt_others(mm);
+		lkl_interrupt_process(mm);
 	}
 	hash_del_rcu(&patch->live);
 }
@@ -184,6 +166,7 @@ static bool add_area(struct lkl_patches *patches, unsigned long near)
 		kfree(area);
 		return false;
 	}
+	refcount_set(&area->references, 1);
 	patches->areas[patches->area_count] = area;
 	smp_store_release(&patches->area_count, patches->area_count + 1);
 	return true;
@@ -193,8 +176,7 @@ static unsigned long take_slot(struct area *area, const struct patch_window *win
 {
 	unsigned int slot;
 
-	for_each_clear_bit(slot, area->used, AREA_SLOTS)
-	{
+	for_each_clear_bit(slot, area->used, AREA_SLOTS) {
 		if (patch_can_place(window, area->start + slot * TRAMPOLINE_SIZE)) {
 			__set_bit(slot, area->used);
 			return area->start + slot * TRAMPOLINE_SIZE;
@@ -208,7 +190,7 @@ static unsigned long place_trampoline(struct lkl_patches *patches,
 {
 	unsigned long address = 0;
 
-	for (unsigned int i = 0; !address && i < patches->area_count; i++)
+	for (unsigned int i = patches->inherited_areas; !address && i < patches->area_count; i++)
 		address = take_slot(patches->areas[i], window);
 	if (!address && add_area(patches, window->site))
 		address = take_slot(patches->areas[patches->area_count - 1], window);
@@ -328,8 +310,10 @@ void lkl_patch_site(struct pt_regs *regs)
 	if (!patchable || mmap_write_lock_killable(mm))
 		return;
 	vma = patchable_vma(mm, regs->ip);
-	if (vma && !find_by_site(mm->context.patches, regs->ip))
+	if (vma && !find_by_site(mm->context.patches, regs->ip) && !lkl_hold_turn(mm)) {
 		patch_mapped_site(vma, regs->ip, 0);
+		lkl_release_turn(mm);
+	}
 	mmap_write_unlock(mm);
 }
 
@@ -348,10 +332,11 @@ static void try_next_window(struct mm_struct *mm, struct patch *patch)
 	if (mmap_write_lock_killable(mm))
 		return;
 	/* A patch that is still live has kept its mapping. */
-	if (!hlist_unhashed(&patch->live)) {
+	if (!hlist_unhashed(&patch->live) && !lkl_hold_turn(mm)) {
 		undo(mm, patch);
 		patch_mapped_site(vma_lookup(mm, patch->window.site), patch->window.site,
 				  patch->choice + 1);
+		lkl_release_turn(mm);
 	}
 	mmap_write_unlock(mm);
 }
@@ -389,6 +374,34 @@ void lkl_patch_forget(struct vm_area_struct *vma, unsigned long start, unsigned 
 			undo(mm, patch);
 }
 
+int lkl_patch_fork(struct mm_struct *parent, struct mm_struct *child)
+{
+	struct lkl_patches *old = parent->context.patches, *new;
+	struct patch *patch, *copy;
+
+	if (!old)
+		return 0;
+	new = kmemdup(old, sizeof(*old), GFP_KERNEL);
+	if (!new)
+		return -ENOMEM;
+	hash_init(new->live);
+	INIT_LIST_HEAD(&new->all);
+	new->inherited_areas = new->area_count;
+	for (unsigned int i = 0; i < new->area_count; i++)
+		refcount_inc(&new->areas[i]->references);
+	child->context.patches = new;
+
+	list_for_each_entry(patch, &old->all, all) {
+		copy = kmemdup(patch, sizeof(*patch), GFP_KERNEL);
+		if (!copy)
+			return -ENOMEM;
+		list_add_tail(&copy->all, &new->all);
+		if (!hlist_unhashed(&patch->live))
+			hash_add(new->live, &copy->live, copy->window.site / WINDOW_REACH);
+	}
+	return 0;
+}
+
 void lkl_patch_exit(struct mm_struct *mm)
 {
 	struct lkl_patches *patches = mm->context.patches;
@@ -400,6 +413,8 @@ void lkl_patch_exit(struct mm_struct *mm)
 	list_for_each_entry_safe(patch, next, &patches->all, all)
 		kfree(patch);
 	for (unsigned int i = 0; i < patches->area_count; i++) {
+		if (!refcount_dec_and_test(&patches->areas[i]->references))
+			continue;
 		lkl_free_code(patches->areas[i]->start, AREA_SIZE);
 		kfree(patches->areas[i]);
 	}

@@ -47,15 +47,12 @@ int copy_thread(struct task_struct *task, const struct kernel_clone_args *args)
 	struct switch_frame *frame = (struct switch_frame *)regs - 1;
 	struct thread_struct *thread = &task->thread;
 
-	/* Such a child would run on its parent's memory. */
-	if (!(args->flags & CLONE_VM))
-		return -ENOSYS;
-
 	*frame = (struct switch_frame){ .return_address = (unsigned long)lkl_new_task_entry };
 	thread->sp = (unsigned long)frame;
 	thread->syscalls = 0;
 	thread->trapped_syscalls = 0;
 	thread->fpu_cpu = -1;
+	thread->turn_holds = 0;
 	set_tsk_thread_flag(task, TIF_FPU_SAVED);
 
 	if (args->fn) {
@@ -86,6 +83,7 @@ void lkl_new_task(struct task_struct *prev, struct pt_regs *regs, int (*function
 		function(argument);
 		regs->ax = 0;
 	}
+	lkl_note_first_run();
 	syscall_exit_to_user_mode(regs);
 	lkl_patch_redirect(regs);
 	lkl_prepare_return();

@@ -83,10 +83,10 @@ SYSCALL_DEFINE6(mmap, unsigned long, address, unsigned long, size, unsigned long
 	return ksys_mmap_pgoff(address, size, prot, flags, fd, offset >> PAGE_SHIFT);
 }
 
-/* The same answer as copy_thread() gives to clone() without CLONE_VM. */
+/* The generic one refuses without an MMU. */
 SYSCALL_DEFINE0(fork)
 {
-	return -ENOSYS;
+	return kernel_clone(&(struct kernel_clone_args){ .exit_signal = SIGCHLD });
 }
 
 SYSCALL_DEFINE2(arch_prctl, int, option, unsigned long, argument)

@@ -212,7 +212,8 @@ void lkl_kernel_fault(struct pt_regs *regs)
 		if (lkl_fault_is_spurious(regs->address, regs->error_code))
 			return;
 		if (fixup && current->mm && !faulthandler_disabled() && !irqs_disabled() &&
-		    lkl_page_fault(regs->address, regs->error_code) == LKL_FAULT_DONE)
+		    lkl_page_fault(regs->address, regs->error_code) == LKL_FAULT_DONE &&
+		    lkl_has_turn())
 			return;
 	}
 	if (fixup) {

@@ -132,9 +132,9 @@ SYM_FUNC_START(lkl_copy_user)
 	ret
 SYM_FUNC_END(lkl_copy_user)
 
-SYM_FUNC_START(__clear_user)
+SYM_FUNC_START(lkl_clear_user)
 	xor	%eax, %eax
 	mov	%rsi, %rcx
 	access .Lremainder, rep stosb
 	jmp	.Lremainder
-SYM_FUNC_END(__clear_user)
+SYM_FUNC_END(lkl_clear_user)

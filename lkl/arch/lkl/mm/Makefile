@@ -2,4 +2,5 @@
 # For the page allocator's own header, <mm/internal.h>.
 ccflags-y += -I$(srctree)
 
-obj-y += advise.o budget.o commit.o elf.o fault.o init.o mmap.o mremap.o remote.o space.o vma.o
+obj-y += advise.o budget.o coherence.o commit.o elf.o fault.o fork.o init.o mmap.o mremap.o pin.o
+obj-y += remote.o shared_file.o space.o swap.o turn.o unmap.o vma.o

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The calls that act on a range of existing mappings. */
 #include <linux/file.h>
-#include <linux/mman.h>
+#include <linux/pagemap.h>
 #include <linux/syscalls.h>
 #include <asm/patch.h>
 
@@ -24,6 +24,10 @@ static int for_mappings(unsigned long start, unsigned long size, action_t action
 		return PAGE_ALIGNED(start) ? -ENOMEM : -EINVAL;
 	if (mmap_write_lock_killable(mm))
 		return -EINTR;
+	if (lkl_hold_turn(mm)) {
+		mmap_write_unlock(mm);
+		return -EINTR;
+	}
 	while (action && !error && at < end && (vma = find_vma_intersection(mm, at, end))) {
 		unsigned long from = max(at, vma->vm_start);
 
@@ -33,6 +37,7 @@ static int for_mappings(unsigned long start, unsigned long size, action_t action
 	if (!error && !is_mapped(mm, start, end))
 		error = -ENOMEM;
 	merge_vmas(mm, start, end);
+	lkl_release_turn(mm);
 	mmap_write_unlock(mm);
 	return error;
 }
@@ -55,8 +60,7 @@ static int protect(struct vm_area_struct *vma, unsigned long start, unsigned lon
 	lkl_patch_forget(vma, start, end);
 	vm_flags_mod(vma, 0, VM_ACCESS_FLAGS);
 	vm_flags_set(vma, access);
-	if (!is_direct(vma))
-		change_permissions(start, end, old, enforced_permissions(vma));
+	change_permissions(start, end, old, enforced_permissions(vma));
 	return 0;
 }
 
@@ -71,20 +75,24 @@ SYSCALL_DEFINE3(mprotect, unsigned long, start, size_t, size, unsigned long, pro
 static int discard(struct vm_area_struct *vma, unsigned long start, unsigned long end,
 		   unsigned long advice)
 {
-	bool shared = vma->vm_flags & VM_MAYSHARE;
+	bool shared = is_shared(vma);
+	unsigned long from, to;
 	int error;
 
 	if (advice == MADV_FREE && (shared || vma->vm_file))
 		return -EINVAL;
 	if (advice == MADV_REMOVE && (!shared || vma->vm_file))
 		return shared ? -EOPNOTSUPP : -EINVAL;
-	if (advice != MADV_REMOVE && shared)
+	if (advice == MADV_REMOVE)
+		for_each_committed_run(from, to, start, end)
+			memset((void *)from, 0, to - from);
+	if (shared)
 		return 0;
-	error = wait_until_unpinned(start, end);
+	error = wait_until_unpinned(start, end, PIN_PATIENCE);
 	if (error)
 		return error;
 	lkl_patch_forget(vma, start, end);
-	decommit(vma->vm_mm, start, end);
+	discard_private(vma->vm_mm, start, end);
 	return 0;
 }
 
@@ -94,6 +102,25 @@ static int populate(struct vm_area_struct *vma, unsigned long start, unsigned lo
 	if (needed_flags & ~vma->vm_flags)
 		return -EINVAL;
 	return vma_is_accessible(vma) ? lkl_populate(vma, start, end) : 0;
+}
+
+static int advise_fork(struct vm_area_struct *vma, unsigned long start, unsigned long end,
+		       unsigned long advice)
+{
+	vm_flags_t flag =
+		advice == MADV_DONTFORK || advice == MADV_DOFORK ? VM_DONTCOPY : VM_WIPEONFORK;
+	int error;
+
+	if (advice == MADV_WIPEONFORK && (vma->vm_file || is_shared(vma)))
+		return -EINVAL;
+	error = split_vmas(vma->vm_mm, start, end);
+	if (error)
+		return error;
+	vma = vma_lookup(vma->vm_mm, start);
+	vm_flags_clear(vma, flag);
+	if (advice == MADV_DONTFORK || advice == MADV_WIPEONFORK)
+		vm_flags_set(vma, flag);
+	return 0;
 }
 
 SYSCALL_DEFINE3(madvise, unsigned long, start, size_t, size, int, advice)
@@ -108,7 +135,12 @@ SYSCALL_DEFINE3(madvise, unsigned long, start, size_t, size, int, advice)
 		return for_mappings(start, size, populate, VM_READ);
 	case MADV_POPULATE_WRITE:
 		return for_mappings(start, size, populate, VM_WRITE);
-	/* Hints, and advice about core dumps and forks, neither of which there are. */
+	case MADV_DONTFORK:
+	case MADV_DOFORK:
+	case MADV_WIPEONFORK:
+	case MADV_KEEPONFORK:
+		return for_mappings(start, size, advise_fork, advice);
+	/* Hints, and advice about core dumps, of which there are none. */
 	case MADV_NORMAL:
 	case MADV_RANDOM:
 	case MADV_SEQUENTIAL:
@@ -117,22 +149,47 @@ SYSCALL_DEFINE3(madvise, unsigned long, start, size_t, size, int, advice)
 	case MADV_PAGEOUT:
 	case MADV_DONTDUMP:
 	case MADV_DODUMP:
-	case MADV_DONTFORK:
-	case MADV_DOFORK:
-	case MADV_WIPEONFORK:
-	case MADV_KEEPONFORK:
 		return for_mappings(start, size, NULL, 0);
 	default:
 		return -EINVAL;
 	}
 }
 
-/* Only files in memory can be mapped for shared writing, so there is nothing to write back. */
+/* Syncs the first mapping in the range, without holding up the process's other threads. */
+static int sync_next(struct mm_struct *mm, unsigned long *start, unsigned long end)
+{
+	struct vm_area_struct *vma;
+	struct file *file = NULL;
+	loff_t first, last;
+	int error;
+
+	mmap_read_lock(mm);
+	vma = find_vma_intersection(mm, *start, end);
+	if (vma && is_shared_file(vma) && vma->vm_flags & VM_SHARED) {
+		file = get_file(vma->vm_file);
+		first = PFN_PHYS(linear_page_index(vma, max(*start, vma->vm_start)));
+		last = PFN_PHYS(linear_page_index(vma, min(end, vma->vm_end))) - 1;
+	}
+	*start = vma ? vma->vm_end : end;
+	mmap_read_unlock(mm);
+	if (!file)
+		return 0;
+	error = vfs_fsync_range(file, first, last, true);
+	fput(file);
+	return error;
+}
+
 SYSCALL_DEFINE3(msync, unsigned long, start, size_t, size, int, flags)
 {
+	unsigned long at = start, end;
+	int error = 0;
+
 	if (flags & ~(MS_ASYNC | MS_INVALIDATE | MS_SYNC) || (flags & MS_ASYNC && flags & MS_SYNC))
 		return -EINVAL;
-	return for_mappings(start, size, NULL, 0);
+	if (flags & MS_SYNC && page_range(start, size, &end))
+		while (!error && at < end)
+			error = sync_next(current->mm, &at, end);
+	return error ?: for_mappings(start, size, NULL, 0);
 }
 
 /* There is no swap: a committed page stays. Locking only has to commit. */

@@ -124,11 +124,10 @@ static unsigned long take_spare(unsigned long wanted)
 }
 
 /* Each release costs three exits, so take the largest block that is there for the asking. */
-static unsigned long take_from_kernel(void)
+static unsigned long take_from_kernel(gfp_t gfp)
 {
 	for (int order = GROWTH_ORDER; order >= 0; order--) {
-		struct page *block =
-			alloc_pages((order ? GFP_NOWAIT : GFP_KERNEL) | __GFP_NOWARN, order);
+		struct page *block = alloc_pages((order ? GFP_NOWAIT : gfp) | __GFP_NOWARN, order);
 
 		if (block) {
 			pages_release(page_to_phys(block), 1UL << order);
@@ -138,13 +137,12 @@ static unsigned long take_from_kernel(void)
 	return 0;
 }
 
-/* May sleep, and may kill a process. Fails only for a task that is dying itself. */
-int budget_charge(unsigned long pages)
+int budget_charge_gfp(unsigned long pages, gfp_t gfp)
 {
 	unsigned long taken = 0;
 
 	while ((taken += take_spare(pages - taken)) < pages) {
-		unsigned long more = take_from_kernel();
+		unsigned long more = take_from_kernel(gfp);
 
 		if (!more) {
 			budget_refund(taken);

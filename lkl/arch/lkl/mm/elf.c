@@ -110,13 +110,6 @@ static int open_interpreter(struct linux_binprm *bprm, const struct elf *program
 	return 0;
 }
 
-/* Checked while execve() can still fail. After vfork(), the old mappings stay with the parent. */
-static bool addresses_are_free(const struct elf *elf)
-{
-	return elf->header.e_type == ET_DYN ||
-	       space_is_available(current->vfork_done ? NULL : current->mm, elf->start, elf->end);
-}
-
 static int map_fixed(struct file *file, unsigned long start, unsigned long end, int prot,
 		     unsigned long offset)
 {
@@ -151,7 +144,7 @@ static int map_image(struct elf *elf)
 	bool fixed = elf->header.e_type == ET_EXEC;
 	unsigned long slack = fixed ? 0 : elf->alignment - PAGE_SIZE;
 	unsigned long base = vm_mmap(NULL, fixed ? elf->start : 0, elf->end - elf->start + slack,
-				     PROT_NONE, MAP_PRIVATE | (fixed ? MAP_FIXED_NOREPLACE : 0), 0);
+				     PROT_NONE, MAP_PRIVATE | (fixed ? MAP_FIXED : 0), 0);
 
 	if (IS_ERR_VALUE(base))
 		return base;
@@ -333,8 +326,6 @@ static int load_elf(struct linux_binprm *bprm)
 	struct elf program = { .file = bprm->file }, interpreter = {};
 	int error = parse(&program) ?: open_interpreter(bprm, &program, &interpreter);
 
-	if (!error && !addresses_are_free(&program))
-		error = -ENOMEM;
 	if (!error)
 		error = replace_process(bprm, &program, &interpreter);
 	if (interpreter.file) {

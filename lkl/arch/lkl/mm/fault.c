@@ -49,7 +49,7 @@ static unsigned long run_size(struct vm_area_struct *vma, unsigned long address)
 	return size;
 }
 
-static enum lkl_fault resolve(struct mm_struct *mm, unsigned long address, bool write)
+static enum lkl_fault resolve_in_place(struct mm_struct *mm, unsigned long address, bool write)
 {
 	struct vm_area_struct *vma = vma_lookup(mm, address);
 	unsigned long size, start;
@@ -74,6 +74,17 @@ static enum lkl_fault resolve(struct mm_struct *mm, unsigned long address, bool 
 	return error == -ENOMEM ? LKL_FAULT_NO_MEMORY : LKL_FAULT_NO_DATA;
 }
 
+static enum lkl_fault resolve(struct mm_struct *mm, unsigned long address, bool write)
+{
+	enum lkl_fault result;
+
+	if (lkl_hold_turn(mm))
+		return LKL_FAULT_NO_MEMORY;
+	result = resolve_in_place(mm, address, write);
+	lkl_release_turn(mm);
+	return result;
+}
+
 enum lkl_fault lkl_page_fault(unsigned long address, unsigned long error_code)
 {
 	struct mm_struct *mm = current->mm;
@@ -94,5 +105,20 @@ enum lkl_fault lkl_page_fault(unsigned long address, unsigned long error_code)
 int fixup_user_fault(struct mm_struct *mm, unsigned long address, unsigned int flags,
 		     bool *unlocked)
 {
-	return resolve(mm, address, flags & FAULT_FLAG_WRITE) == LKL_FAULT_DONE ? 0 : -EFAULT;
+	if (resolve(mm, address, flags & FAULT_FLAG_WRITE) != LKL_FAULT_DONE)
+		return -EFAULT;
+	return lkl_has_turn() ? 0 : -EFAULT;
+}
+
+bool lkl_is_shared_address(unsigned long address)
+{
+	struct mm_struct *mm = current->mm;
+	struct vm_area_struct *vma;
+	bool shared;
+
+	mmap_read_lock(mm);
+	vma = vma_lookup(mm, address);
+	shared = vma && is_shared(vma);
+	mmap_read_unlock(mm);
+	return shared;
 }

@@ -13,8 +13,10 @@
 #define LKL_MM_INTERNAL_H
 
 #include <linux/mm.h>
+#include <linux/mman.h>
 #include <enclave/pages.h>
 #include <asm/memory.h>
+#include <asm/turn.h>
 
 extern unsigned long lkl_ram_start, lkl_ram_end;
 
@@ -52,6 +54,19 @@ static inline bool is_direct(const struct vm_area_struct *vma)
 	return is_kernel_ram(vma->vm_start);
 }
 
+/* The pages of such a mapping, direct ones included, stay in place for all who map them. */
+static inline bool is_shared(const struct vm_area_struct *vma)
+{
+	return vma->vm_flags & VM_MAYSHARE;
+}
+
+static inline bool is_shared_file(const struct vm_area_struct *vma)
+{
+	return is_shared(vma) && vma->vm_file && !is_direct(vma);
+}
+
+#define ANY_FIXED (MAP_FIXED | MAP_FIXED_NOREPLACE)
+
 /* Rounds a range from a system call to pages. False if it is misaligned or wraps. */
 static inline bool page_range(unsigned long start, unsigned long size, unsigned long *end)
 {
@@ -62,23 +77,39 @@ static inline bool page_range(unsigned long start, unsigned long size, unsigned 
 /* budget.c */
 void budget_commit_memmap(unsigned long start, unsigned long end);
 void budget_open(unsigned long pages);
-int budget_charge(unsigned long pages);
+int budget_charge_gfp(unsigned long pages, gfp_t gfp);
 void budget_refund(unsigned long pages);
 
-/* space.c */
+/* May kill a process to make room. Fails only for a task that is dying itself. */
+#define budget_charge(pages) budget_charge_gfp(pages, GFP_KERNEL)
+
+/* space.c: an owner is an mm_struct, or this. */
+#define SPACE_SHARED xa_mk_value(0)
+
 enum placement {
 	PLACE_HIGH,
 	PLACE_32BIT,
 	PLACE_TO_GROW
 };
 
+static inline void *owner_of(const struct vm_area_struct *vma)
+{
+	return is_shared(vma) ? SPACE_SHARED : vma->vm_mm;
+}
+
 bool space_contains(unsigned long start, unsigned long end);
-bool space_is_available(const struct mm_struct *mm, unsigned long start, unsigned long end);
+bool space_is_exclusive(unsigned long start, unsigned long end);
+bool space_is_owner(const struct mm_struct *mm, unsigned long start, unsigned long end);
+bool space_grab_owner(unsigned long start, unsigned long *end, struct mm_struct **mm);
+void space_set_owner(unsigned long start, unsigned long end, void *owner);
+void space_join(unsigned long start, unsigned long end);
+bool space_claim_free(void *owner, unsigned long start, unsigned long end);
 bool space_claim(struct mm_struct *mm, unsigned long start, unsigned long end);
-unsigned long space_allocate(struct mm_struct *mm, unsigned long size, enum placement placement);
-void space_release(struct mm_struct *mm, unsigned long start, unsigned long end);
-void space_quarantine(unsigned long address);
+unsigned long space_allocate(void *owner, unsigned long size, enum placement placement);
 unsigned long space_suggest_brk(void);
+void space_leave(struct mm_struct *mm, unsigned long start, unsigned long end,
+		 struct vm_area_struct *file);
+void space_quarantine(unsigned long address);
 
 /* commit.c */
 #define MAX_ZERO_RUN SZ_2M
@@ -87,22 +118,63 @@ unsigned long space_suggest_brk(void);
 unsigned int enforced_permissions(const struct vm_area_struct *vma);
 int commit_run(struct vm_area_struct *vma, unsigned long start, unsigned long end,
 	       const void *source);
-bool is_pinned(unsigned long address);
-int wait_until_unpinned(unsigned long start, unsigned long end);
-void decommit(struct mm_struct *mm, unsigned long start, unsigned long end);
+unsigned long count_committed(unsigned long start, unsigned long end);
+void decommit(unsigned long start, unsigned long end);
+void discard_private(struct mm_struct *mm, unsigned long start, unsigned long end);
 void change_permissions(unsigned long start, unsigned long end, unsigned int old, unsigned int new);
 
-/* vma.c: mmap_lock is held for writing. */
+/* pin.c */
+#define PIN_PATIENCE (2 * HZ)
+
+bool is_pinned(unsigned long address);
+unsigned long next_pinned(unsigned long start, unsigned long end);
+int wait_until_unpinned(unsigned long start, unsigned long end, unsigned long timeout);
+
+/* vma.c: mmap_lock is held for writing, and so is the turn. */
+
+/*
+ * A process that maps a file's page again gets the same address, and must unmap it as often. This
+ * counts the further times.
+ */
+#define aliases(vma) (*(unsigned long *)&(vma)->vm_private_data)
+
 bool is_mapped(struct mm_struct *mm, unsigned long start, unsigned long end);
-int hold_backing(struct vm_area_struct *vma);
 void destroy_vma(struct vm_area_struct *vma);
 struct vm_area_struct *duplicate_vma(struct vm_area_struct *vma);
+void store_range(struct mm_struct *mm, unsigned long start, unsigned long end,
+		 struct vm_area_struct *vma);
 void store_vma(struct vm_area_struct *vma);
+int store_shared_vma(struct vm_area_struct *vma);
 void merge_vmas(struct mm_struct *mm, unsigned long start, unsigned long end);
 int split_vmas(struct mm_struct *mm, unsigned long start, unsigned long end);
-int remove_vmas(struct mm_struct *mm, unsigned long start, unsigned long end);
 
-/* mmap.c */
+/* unmap.c: likewise. */
+int unmap_range(struct mm_struct *mm, unsigned long start, unsigned long end);
+int clear_range(struct mm_struct *mm, unsigned long start, unsigned long end);
 int claim_and_clear(struct mm_struct *mm, unsigned long start, unsigned long end);
+
+/* shared_file.c */
+unsigned long shared_file_place(struct vm_area_struct *vma, unsigned long wanted,
+				unsigned long size, unsigned long flags);
+void shared_file_hold(struct vm_area_struct *vma);
+void shared_file_drop(struct vm_area_struct *vma);
+void shared_file_leave(struct vm_area_struct *vma);
+void shared_file_retire(struct vm_area_struct *vma, unsigned long start, unsigned long end);
+int shared_file_commit(struct vm_area_struct *vma, unsigned long start, unsigned long end,
+		       void *buffer);
+
+/* swap.c */
+#define SWAP_CHUNK SZ_1M
+
+int save_range(struct mm_struct *mm, unsigned long start, unsigned long end);
+void cancel_save(struct mm_struct *mm, unsigned long start, unsigned long end);
+void drop_saved(struct mm_struct *mm, unsigned long start, unsigned long end);
+int swap_range(struct mm_struct *rival, struct vm_area_struct *vma, unsigned long start,
+	       unsigned long end);
+
+/* turn.c */
+void begin_turn(struct mm_struct *mm, struct pid *taker, u64 cost);
+void end_turn(struct mm_struct *mm);
+void without_swaps(struct mm_struct *mm, void (*function)(struct mm_struct *mm));
 
 #endif

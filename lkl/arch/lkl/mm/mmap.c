@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Making and removing mappings. */
+/* mmap(), munmap() and brk(). */
 #include <linux/file.h>
 #include <linux/fs.h>
 #include <linux/major.h>
@@ -7,47 +7,49 @@
 #include <linux/mount.h>
 #include <linux/sched/signal.h>
 #include <linux/syscalls.h>
-#include <asm/patch.h>
 
 #include "internal.h"
 
 #define DEV_ZERO MKDEV(MEM_MAJOR, 5)
-#define ANY_FIXED (MAP_FIXED | MAP_FIXED_NOREPLACE)
 
-/* Makes a range `mm`'s, with nothing mapped in it. */
-int claim_and_clear(struct mm_struct *mm, unsigned long start, unsigned long end)
+static unsigned long place_fixed(struct vm_area_struct *vma, unsigned long start, unsigned long end,
+				 unsigned long flags)
 {
-	int error;
+	struct mm_struct *mm = vma->vm_mm;
+	int error = 0;
 
-	if (!space_is_available(mm, start, end))
-		return -ENOMEM;
-	error = wait_until_unpinned(start, end) ?: split_vmas(mm, start, end);
-	if (error)
-		return error;
-	return space_claim(mm, start, end) ? remove_vmas(mm, start, end) : -ENOMEM;
+	if (flags & MAP_FIXED_NOREPLACE) {
+		if (find_vma_intersection(mm, start, end))
+			return -EEXIST;
+	} else if (is_shared(vma)) {
+		error = clear_range(mm, start, end);
+	} else {
+		return claim_and_clear(mm, start, end) ?: start;
+	}
+	if (error || !space_contains(start, end))
+		return error ?: -ENOMEM;
+	if (vma->vm_file && is_shared(vma))
+		return shared_file_place(vma, start, end - start, flags);
+	if (space_claim_free(owner_of(vma), start, end))
+		return start;
+	return flags & MAP_FIXED_NOREPLACE ? -EEXIST : -ENOMEM;
 }
 
-static unsigned long place(struct mm_struct *mm, unsigned long address, unsigned long size,
+/* Only a fixed mapping ever overlaps another process's. */
+static unsigned long place(struct vm_area_struct *vma, unsigned long address, unsigned long size,
 			   unsigned long flags)
 {
-	if (flags & ANY_FIXED) {
-		if (address < ENCLAVE_FLOOR)
-			return -EPERM;
-		if (address + size < address)
-			return -ENOMEM;
-		if (flags & MAP_FIXED_NOREPLACE &&
-		    (find_vma_intersection(mm, address, address + size) ||
-		     (space_contains(address, address + size) &&
-		      !space_is_available(mm, address, address + size))))
-			return -EEXIST;
-		return claim_and_clear(mm, address, address + size) ?: address;
-	}
+	if (flags & ANY_FIXED)
+		return address < ENCLAVE_FLOOR ? -EPERM :
+		       address > TASK_SIZE     ? -ENOMEM :
+						 place_fixed(vma, address, address + size, flags);
+	if (vma->vm_file && is_shared(vma))
+		return shared_file_place(vma, 0, size, flags);
 	address &= PAGE_MASK;
-	if (space_contains(address, address + size) &&
-	    !find_vma_intersection(mm, address, address + size) &&
-	    space_claim(mm, address, address + size))
+	if (space_claim_free(owner_of(vma), address, address + size))
 		return address;
-	return space_allocate(mm, size, flags & MAP_32BIT ? PLACE_32BIT : PLACE_HIGH) ?: -ENOMEM;
+	return space_allocate(owner_of(vma), size, flags & MAP_32BIT ? PLACE_32BIT : PLACE_HIGH) ?:
+		       -ENOMEM;
 }
 
 /* Adds what the descriptor allows to the mapping's flags, and lets the file have its say. */
@@ -82,36 +84,58 @@ static int attach_file(struct vm_area_struct *vma, struct file *file)
 	return error == -ENOSYS ? 0 : error;
 }
 
-/* Where the kernel holds the mapped part of a file in one piece, or 0. */
-static unsigned long direct_address(struct vm_area_struct *vma, unsigned long size)
+/* The rings of AIO and io_uring: the kernel has them in one piece, where they cannot be run. */
+static unsigned long place_direct(struct vm_area_struct *vma, unsigned long wanted,
+				  unsigned long size, unsigned long flags)
 {
 	struct file *file = vma->vm_file;
 	unsigned long address;
 
-	if (!file || !(vma->vm_flags & VM_MAYSHARE) || !file->f_op->get_unmapped_area)
-		return 0;
+	if (!is_shared(vma) || !file->f_op->get_unmapped_area || vma->vm_flags & VM_EXEC)
+		return -ENODEV;
 	address = file->f_op->get_unmapped_area(file, 0, size, vma->vm_pgoff, MAP_SHARED);
-	return is_kernel_ram(address) ? address : 0;
+	if (IS_ERR_VALUE(address))
+		return address;
+	if (!is_kernel_ram(address) || (flags & ANY_FIXED && wanted != address))
+		return -ENODEV;
+	vm_flags_clear(vma, VM_MAYEXEC);
+	return address;
 }
 
-static unsigned long choose_address(struct vm_area_struct *vma, unsigned long address,
-				    unsigned long size, unsigned long flags)
+static bool has_contents(const struct file *file)
 {
-	unsigned long direct = direct_address(vma, size);
+	umode_t mode = file_inode(file)->i_mode;
 
-	if (direct) {
-		/* A page has one address, and the kernel's cannot be run. */
-		if ((flags & ANY_FIXED && address != direct) || vma->vm_flags & VM_EXEC ||
-		    find_vma_intersection(vma->vm_mm, direct, direct + size))
-			return -ENODEV;
-		vm_flags_clear(vma, VM_MAYEXEC);
-		return direct;
+	return (S_ISREG(mode) || S_ISBLK(mode)) && file->f_mapping->a_ops->read_folio;
+}
+
+/* Uses up `vma`. */
+static unsigned long map(struct vm_area_struct *vma, unsigned long address, unsigned long size,
+			 unsigned long flags)
+{
+	bool direct = vma->vm_file && !has_contents(vma->vm_file);
+	struct mm_struct *mm = vma->vm_mm;
+
+	address =
+		direct ? place_direct(vma, address, size, flags) : place(vma, address, size, flags);
+	if (IS_ERR_VALUE(address)) {
+		destroy_vma(vma);
+		return address;
 	}
-	/* Stores into a copy would never reach the file. */
-	if (vma->vm_file &&
-	    (vma->vm_flags & VM_SHARED || !vma->vm_file->f_mapping->a_ops->read_folio))
-		return -ENODEV;
-	return place(vma->vm_mm, address, size, flags);
+	vma->vm_start = address;
+	vma->vm_end = address + size;
+	if (!is_shared(vma) || !vma->vm_file)
+		store_vma(vma);
+	else if (store_shared_vma(vma))
+		return -ENOMEM;
+
+	vma = vma_lookup(mm, address);
+	if (flags & (MAP_POPULATE | MAP_LOCKED) && !(flags & MAP_NONBLOCK) &&
+	    vma_is_accessible(vma) &&
+	    (is_shared(vma) || space_is_owner(mm, address, address + size)))
+		lkl_populate(vma, address, vma->vm_end);
+	merge_vmas(mm, address, address + size);
+	return address;
 }
 
 static int check_request(struct file *file, unsigned long address, unsigned long size,
@@ -170,31 +194,14 @@ unsigned long do_mmap(struct file *file, unsigned long address, unsigned long si
 	vma->vm_end = size;
 	vma->vm_pgoff = file ? pgoff : 0;
 
-	error = file ? attach_file(vma, file) : 0;
-	if (error)
-		goto destroy;
-	address = choose_address(vma, address, size, flags);
-	if (IS_ERR_VALUE(address)) {
-		error = address;
-		goto destroy;
-	}
-	vma->vm_start = address;
-	vma->vm_end = address + size;
-	error = hold_backing(vma);
+	error = (file ? attach_file(vma, file) : 0) ?: lkl_hold_turn(mm);
 	if (error) {
-		space_release(mm, address, address + size);
-		goto destroy;
+		destroy_vma(vma);
+		return error;
 	}
-	store_vma(vma);
-	if (flags & (MAP_POPULATE | MAP_LOCKED) && !(flags & MAP_NONBLOCK) &&
-	    vma_is_accessible(vma))
-		lkl_populate(vma, address, address + size);
-	merge_vmas(mm, address, address + size);
+	address = map(vma, address, size, flags);
+	lkl_release_turn(mm);
 	return address;
-
-destroy:
-	destroy_vma(vma);
-	return error;
 }
 
 int do_munmap(struct mm_struct *mm, unsigned long start, size_t size, struct list_head *unused)
@@ -204,32 +211,26 @@ int do_munmap(struct mm_struct *mm, unsigned long start, size_t size, struct lis
 
 	if (!size || !page_range(start, size, &end))
 		return -EINVAL;
-	error = remove_vmas(mm, start, end);
-	if (!error)
-		space_release(mm, start, end);
+	if (lkl_hold_turn(mm))
+		return -EINTR;
+	error = unmap_range(mm, start, end);
+	lkl_release_turn(mm);
 	return error;
-}
-
-void exit_mmap(struct mm_struct *mm)
-{
-	lkl_patch_exit(mm);
-	mmap_write_lock(mm);
-	/* Splits nothing, so it cannot fail. */
-	do_munmap(mm, 0, TASK_SIZE, NULL);
-	__mt_destroy(&mm->mm_mt);
-	mmap_write_unlock(mm);
 }
 
 static bool move_brk(struct mm_struct *mm, unsigned long brk)
 {
-	unsigned long old = PAGE_ALIGN(mm->brk), new = PAGE_ALIGN(brk), unused;
+	unsigned long old = PAGE_ALIGN(mm->brk), new = PAGE_ALIGN(brk), fixed, unused;
 
 	if (brk < mm->start_brk || brk > TASK_SIZE || brk - mm->start_brk > rlimit(RLIMIT_DATA))
 		return false;
-	if (new < old)
-		return !do_munmap(mm, new, old - new, NULL);
-	return new == old || do_mmap(NULL, old, new - old, PROT_READ | PROT_WRITE,
-				     MAP_PRIVATE | MAP_FIXED_NOREPLACE, 0, 0, &unused, NULL) == old;
+	if (new <= old)
+		return new == old || !do_munmap(mm, new, old - new, NULL);
+	/* A heap that already overlaps another process's may go on doing so. */
+	fixed = space_is_exclusive(old - PAGE_SIZE, old) ? MAP_FIXED_NOREPLACE : MAP_FIXED;
+	return !find_vma_intersection(mm, old, new) &&
+	       do_mmap(NULL, old, new - old, PROT_READ | PROT_WRITE, MAP_PRIVATE | fixed, 0, 0,
+		       &unused, NULL) == old;
 }
 
 SYSCALL_DEFINE1(brk, unsigned long, brk)
@@ -244,7 +245,7 @@ SYSCALL_DEFINE1(brk, unsigned long, brk)
 	return brk;
 }
 
-/* ramfs asks before it truncates. A direct mapping holds its own references. */
+/* ramfs asks before it truncates. */
 int nommu_shrink_inode_mappings(struct inode *inode, size_t size, size_t new_size)
 {
 	return 0;

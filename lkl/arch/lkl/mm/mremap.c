@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Resizing and moving mappings. Pages cannot change their address, so a move copies them. */
-#include <linux/mman.h>
+#include <linux/file.h>
+#include <linux/pagemap.h>
 #include <linux/sched/signal.h>
 #include <linux/syscalls.h>
 #include <asm/patch.h>
@@ -14,7 +15,7 @@ static struct vm_area_struct *map_like(struct vm_area_struct *vma, unsigned long
 	struct vm_area_struct *copy = duplicate_vma(vma);
 
 	if (!copy) {
-		space_release(vma->vm_mm, start, end);
+		space_leave(vma->vm_mm, start, end, NULL);
 		return NULL;
 	}
 	copy->vm_pgoff += PHYS_PFN(from - vma->vm_start);
@@ -24,17 +25,42 @@ static struct vm_area_struct *map_like(struct vm_area_struct *vma, unsigned long
 	return copy;
 }
 
+/* Maps the file of a shared mapping from the page at `from` on, after it has unmapped so much. */
+static unsigned long map_file_like(struct vm_area_struct *vma, unsigned long from,
+				   unsigned long target, unsigned long size, unsigned long fixed,
+				   unsigned long unmap_size)
+{
+	struct file *file = get_file(vma->vm_file);
+	unsigned long first = linear_page_index(vma, from), unused;
+	/* PROT_READ, PROT_WRITE and PROT_EXEC are the same bits. */
+	unsigned long prot = vma->vm_flags & VM_ACCESS_FLAGS;
+
+	if (unmap_size)
+		do_munmap(vma->vm_mm, from, unmap_size, NULL);
+	target = do_mmap(file, target, size, prot, MAP_SHARED | fixed, 0, first, &unused, NULL);
+	fput(file);
+	return target;
+}
+
 static bool grow_in_place(struct vm_area_struct *vma, unsigned long old_end, unsigned long new_end)
 {
 	struct mm_struct *mm = vma->vm_mm;
-	MA_STATE(cursor, &mm->mm_mt, vma->vm_start, new_end - 1);
 
-	if (old_end != vma->vm_end || find_vma_intersection(mm, old_end, new_end) ||
-	    !space_claim(mm, old_end, new_end))
+	if (old_end != vma->vm_end || find_vma_intersection(mm, old_end, new_end))
 		return false;
+	if (is_shared_file(vma)) {
+		if (map_file_like(vma, old_end, old_end, new_end - old_end, MAP_FIXED_NOREPLACE,
+				  0) != old_end)
+			return false;
+		destroy_vma(vma_lookup(mm, old_end));
+		mm->map_count--;
+	} else if (space_claim_free(owner_of(vma), old_end, new_end)) {
+		mm->total_vm += PHYS_PFN(new_end - old_end);
+	} else {
+		return false;
+	}
 	vma->vm_end = new_end;
-	mas_store_gfp(&cursor, vma, GFP_KERNEL | __GFP_NOFAIL);
-	mm->total_vm += PHYS_PFN(new_end - old_end);
+	store_range(mm, vma->vm_start, new_end, vma);
 	return true;
 }
 
@@ -43,7 +69,7 @@ static int move_pages(struct vm_area_struct *target, unsigned long start, unsign
 {
 	unsigned long from, to;
 
-	if (!vma_is_accessible(target))
+	if (!enforced_permissions(target))
 		change_permissions(start, end, 0, PAGES_READ);
 	for_each_committed_run(from, to, start, end) {
 		unsigned long at = target->vm_start + (from - start);
@@ -51,7 +77,8 @@ static int move_pages(struct vm_area_struct *target, unsigned long start, unsign
 		to = min(to, from + MAX_ZERO_RUN);
 		if (commit_run(target, at, at + (to - from), (void *)from))
 			return -ENOMEM;
-		decommit(target->vm_mm, from, to);
+		if (!is_shared(target))
+			discard_private(target->vm_mm, from, to);
 	}
 	return 0;
 }
@@ -78,10 +105,12 @@ static unsigned long remap(struct mm_struct *mm, unsigned long start, unsigned l
 {
 	struct vm_area_struct *vma = vma_lookup(mm, start);
 	bool must_move = flags & (MREMAP_FIXED | MREMAP_DONTUNMAP);
+	void *owner;
 	int error;
 
 	if (!vma)
 		return -EFAULT;
+	owner = owner_of(vma);
 	if (!must_move && new_size <= old_size)
 		return new_size == old_size					  ? start :
 		       do_munmap(mm, start + new_size, old_size - new_size, NULL) ?:
@@ -93,11 +122,18 @@ static unsigned long remap(struct mm_struct *mm, unsigned long start, unsigned l
 		return -ENOMEM;
 	if (!must_move && grow_in_place(vma, start + old_size, start + new_size))
 		return start;
-	if (!(flags & MREMAP_MAYMOVE))
+	/* Those who share a page know it by its address. */
+	if (!(flags & MREMAP_MAYMOVE) ||
+	    (is_shared(vma) && !space_is_exclusive(start, start + old_size)))
 		return -ENOMEM;
+	if (is_shared_file(vma))
+		return aliases(vma) || flags & MREMAP_DONTUNMAP ?
+			       -ENOMEM :
+			       map_file_like(vma, start, target, new_size,
+					     flags & MREMAP_FIXED ? MAP_FIXED : 0, old_size);
 
 	/* I/O in flight would land in the old pages. */
-	error = wait_until_unpinned(start, start + old_size) ?:
+	error = wait_until_unpinned(start, start + old_size, PIN_PATIENCE) ?:
 			split_vmas(mm, start, start + old_size);
 	if (error)
 		return error;
@@ -105,10 +141,10 @@ static unsigned long remap(struct mm_struct *mm, unsigned long start, unsigned l
 		if (!PAGE_ALIGNED(target) ||
 		    (target < start + old_size && start < target + new_size))
 			return -EINVAL;
-		error = claim_and_clear(mm, target, target + new_size);
-		if (error)
-			return error;
-	} else if (!(target = space_allocate(mm, new_size, PLACE_TO_GROW))) {
+		error = clear_range(mm, target, target + new_size);
+		if (error || !space_claim_free(owner, target, target + new_size))
+			return error ?: -ENOMEM;
+	} else if (!(target = space_allocate(owner, new_size, PLACE_TO_GROW))) {
 		return -ENOMEM;
 	}
 	return move(mm, start, old_size, target, new_size, flags & MREMAP_DONTUNMAP);
@@ -132,7 +168,11 @@ SYSCALL_DEFINE5(mremap, unsigned long, start, unsigned long, old_size, unsigned 
 		return -ENOMEM;
 	if (mmap_write_lock_killable(mm))
 		return -EINTR;
-	result = remap(mm, start, old_size, new_size, flags, target);
+	result = lkl_hold_turn(mm);
+	if (!result) {
+		result = remap(mm, start, old_size, new_size, flags, target);
+		lkl_release_turn(mm);
+	}
 	mmap_write_unlock(mm);
 	return result;
 }

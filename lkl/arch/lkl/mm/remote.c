@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Reaching another process's memory, for /proc and ptrace. Its addresses are ours too. */
+/* Reaching another process's memory, for /proc and ptrace. That takes its turn. */
 #include <linux/sched/mm.h>
 #include <linux/uaccess.h>
 
@@ -14,6 +14,8 @@ int access_remote_vm(struct mm_struct *mm, unsigned long address, void *buffer, 
 
 	if (mmap_read_lock_killable(mm))
 		return 0;
+	if (lkl_hold_turn(mm))
+		goto unlock;
 	while (done < size) {
 		unsigned long at = address + done;
 		int piece = min_t(unsigned long, size - done, PAGE_SIZE - offset_in_page(at));
@@ -25,6 +27,8 @@ int access_remote_vm(struct mm_struct *mm, unsigned long address, void *buffer, 
 		       piece);
 		done += piece;
 	}
+	lkl_release_turn(mm);
+unlock:
 	mmap_read_unlock(mm);
 	return done;
 }

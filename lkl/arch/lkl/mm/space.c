@@ -1,29 +1,95 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Which process has which addresses: all of them share the enclave's one address range. */
+/* Who uses which addresses of the enclave's one range, and whose pages are there now. */
+#include <linux/delay.h>
 #include <linux/maple_tree.h>
+#include <linux/sched/mm.h>
+#include <linux/sched/signal.h>
 #include <linux/workqueue.h>
 
 #include "internal.h"
 
-/* Unmapped, but a device or a pipe still refers to the page. */
-#define QUARANTINED xa_mk_value(0)
-#define QUARANTINE_RECHECK (HZ / 10)
+/* Owners other than an mm_struct and SPACE_SHARED. No mapping can join these. */
 #define KERNEL_CODE xa_mk_value(1)
+#define LEAVING xa_mk_value(2)
+/* Unmapped, but a device still refers to the page. */
+#define QUARANTINED xa_mk_value(3)
+#define QUARANTINE_RECHECK (HZ / 10)
 
-/* Heaps start in these slots, at the bottom, where mappings reach last. Nothing reserves them. */
-#define BRK_SLOTS 128
-#define BRK_SLOT_SIZE SZ_64M
+/* What may grow starts in these slots, at the bottom, where other mappings reach last. */
+#define SLOTS 128
+#define SLOT_SIZE SZ_64M
 
-/* Each entry is the mm_struct that owns the range, QUARANTINED or KERNEL_CODE. */
 static DEFINE_MUTEX(space_lock);
-static struct maple_tree owners =
-	MTREE_INIT_EXT(owners, MT_FLAGS_ALLOC_RANGE | MT_FLAGS_LOCK_EXTERN, space_lock);
+/* How many processes map each address. Addresses without a user have no committed page. */
+static struct maple_tree users =
+	MTREE_INIT_EXT(users, MT_FLAGS_ALLOC_RANGE | MT_FLAGS_LOCK_EXTERN, space_lock);
+/* Whose pages are there. Where a used address has no owner, they are left over and mean nothing. */
+static struct maple_tree owners = MTREE_INIT_EXT(owners, MT_FLAGS_LOCK_EXTERN, space_lock);
 
-static void set_owner(unsigned long start, unsigned long end, void *owner)
+/* Draws on the reserves, because a process that exits to free memory needs space_lock. */
+static void store(struct maple_tree *tree, unsigned long start, unsigned long end, void *entry)
 {
-	MA_STATE(cursor, &owners, start, end - 1);
+	MA_STATE(cursor, tree, start, end - 1);
 
-	mas_store_gfp(&cursor, owner, GFP_KERNEL | __GFP_NOFAIL);
+	if (start < end)
+		mas_store_gfp(&cursor, entry, GFP_KERNEL | __GFP_MEMALLOC | __GFP_NOFAIL);
+}
+
+/* The entry at `start`. Lowers *end to where that changes. */
+static void *load(struct maple_tree *tree, unsigned long start, unsigned long *end)
+{
+	MA_STATE(cursor, tree, start, start);
+	void *entry = mas_find(&cursor, *end - 1);
+
+	if (!entry)
+		return NULL;
+	*end = cursor.index > start ? cursor.index : min(*end, cursor.last + 1);
+	return cursor.index > start ? NULL : entry;
+}
+
+#define for_each_piece(entry, from, to, tree, start, end)                                       \
+	for (from = (start); from < (end) && (to = (end), entry = load(tree, from, &to), true); \
+	     from = to)
+
+static void add_users(unsigned long start, unsigned long end, int more)
+{
+	unsigned long from, to, count;
+	void *entry;
+
+	for_each_piece(entry, from, to, &users, start, end) {
+		count = xa_to_value(entry) + more;
+		store(&users, from, to, count ? xa_mk_value(count) : NULL);
+	}
+}
+
+static void replace_owner(unsigned long start, unsigned long end, void *old, void *new)
+{
+	unsigned long from, to;
+	void *owner;
+
+	for_each_piece(owner, from, to, &owners, start, end)
+		if (owner == old)
+			store(&owners, from, to, new);
+}
+
+static bool at_most_users(unsigned long start, unsigned long end, unsigned long limit)
+{
+	unsigned long from, to;
+	void *entry;
+
+	for_each_piece(entry, from, to, &users, start, end)
+		if (xa_to_value(entry) > limit)
+			return false;
+	return true;
+}
+
+static unsigned long take(void *owner, unsigned long start, unsigned long size)
+{
+	if (start) {
+		store(&users, start, start + size, xa_mk_value(1));
+		store(&owners, start, start + size, owner);
+	}
+	return start;
 }
 
 bool space_contains(unsigned long start, unsigned long end)
@@ -32,68 +98,189 @@ bool space_contains(unsigned long start, unsigned long end)
 			       (start >= lkl_ram_end && end <= TASK_SIZE));
 }
 
-static bool only_owner(const struct mm_struct *mm, unsigned long start, unsigned long end)
+bool space_is_exclusive(unsigned long start, unsigned long end)
 {
-	MA_STATE(cursor, &owners, start, start);
+	guard(mutex)(&space_lock);
+	return at_most_users(start, end, 1);
+}
+
+bool space_is_owner(const struct mm_struct *mm, unsigned long start, unsigned long end)
+{
+	unsigned long from, to;
 	void *owner;
 
-	if (!space_contains(start, end))
-		return false;
-	mas_for_each(&cursor, owner, end - 1)
+	guard(mutex)(&space_lock);
+	for_each_piece(owner, from, to, &owners, start, end)
 		if (owner != mm)
 			return false;
 	return true;
 }
 
-/* Whether each address of the range is free or `mm`'s. */
-bool space_is_available(const struct mm_struct *mm, unsigned long start, unsigned long end)
+/* The process at `start`, or NULL, up to *end. The caller drops it. False while it is the kernel.
+ */
+bool space_grab_owner(unsigned long start, unsigned long *end, struct mm_struct **mm)
 {
+	unsigned long from, to;
+	void *owner;
+
 	guard(mutex)(&space_lock);
-	return only_owner(mm, start, end);
+	*mm = load(&owners, start, &(unsigned long){ *end });
+	if (xa_is_value(*mm))
+		return false;
+	for_each_piece(owner, from, to, &owners, start, *end)
+		if (owner != *mm)
+			break;
+	*end = from;
+	if (*mm)
+		mmgrab(*mm);
+	return true;
 }
 
-bool space_claim(struct mm_struct *mm, unsigned long start, unsigned long end)
+void space_set_owner(unsigned long start, unsigned long end, void *owner)
 {
 	guard(mutex)(&space_lock);
-	if (!only_owner(mm, start, end))
-		return false;
-	set_owner(start, end, mm);
-	return true;
+	store(&owners, start, end, owner);
+}
+
+/* Adds a user to addresses that have one. */
+void space_join(unsigned long start, unsigned long end)
+{
+	guard(mutex)(&space_lock);
+	add_users(start, end, 1);
+}
+
+bool space_claim_free(void *owner, unsigned long start, unsigned long end)
+{
+	guard(mutex)(&space_lock);
+	return space_contains(start, end) && at_most_users(start, end, 0) &&
+	       take(owner, start, end - start);
+}
+
+static int try_claim(struct mm_struct *mm, unsigned long start, unsigned long end)
+{
+	unsigned long from, to;
+	void *entry;
+
+	guard(mutex)(&space_lock);
+	for_each_piece(entry, from, to, &owners, start, end)
+		if (xa_is_value(entry))
+			return entry == LEAVING ? -EAGAIN : -EBUSY;
+	for_each_piece(entry, from, to, &users, start, end)
+		if (!entry)
+			store(&owners, from, to, mm);
+	add_users(start, end, 1);
+	return 0;
+}
+
+/* Adds a user even where there is one. Then space_is_owner() tells whether there is a rival. */
+bool space_claim(struct mm_struct *mm, unsigned long start, unsigned long end)
+{
+	int error;
+
+	while ((error = try_claim(mm, start, end)) == -EAGAIN && !fatal_signal_pending(current))
+		usleep_range(50, 100);
+	return !error;
 }
 
 static unsigned long lowest_gap(unsigned long low, unsigned long high, unsigned long size)
 {
-	MA_STATE(cursor, &owners, 0, 0);
+	MA_STATE(cursor, &users, 0, 0);
 
 	return low >= high || mas_empty_area(&cursor, low, high - 1, size) ? 0 : cursor.index;
 }
 
 static unsigned long highest_gap(unsigned long low, unsigned long high, unsigned long size)
 {
-	MA_STATE(cursor, &owners, 0, 0);
+	MA_STATE(cursor, &users, 0, 0);
 
 	return low >= high || mas_empty_area_rev(&cursor, low, high - 1, size) ? 0 : cursor.index;
 }
 
-static unsigned long find_gap(unsigned long low, unsigned long high, unsigned long size)
+/* Nothing reserves the room after it, but the next few callers get other slots. */
+static unsigned long gap_to_grow(unsigned long size)
 {
-	return highest_gap(max(low, lkl_ram_end), min(high, TASK_SIZE), size) ?:
-		       highest_gap(max(low, ENCLAVE_FLOOR), min(high, ENCLAVE_IMAGE), size);
+	static unsigned long slot;
+
+	slot = (slot + 1) % SLOTS;
+	return lowest_gap(lkl_ram_end + slot * SLOT_SIZE, TASK_SIZE, 2 * size + SLOT_SIZE / 2);
+}
+
+/* Returns 0 if there is no room. */
+unsigned long space_allocate(void *owner, unsigned long size, enum placement placement)
+{
+	unsigned long start = 0;
+
+	guard(mutex)(&space_lock);
+	if (placement == PLACE_32BIT)
+		return take(owner, highest_gap(SZ_1G, ENCLAVE_IMAGE, size), size);
+	if (placement == PLACE_TO_GROW)
+		start = gap_to_grow(size);
+	return take(owner, start ?: highest_gap(lkl_ram_end, TASK_SIZE, size), size);
+}
+
+/* If the room is taken after all, brk() fails and malloc() turns to mmap(). */
+unsigned long space_suggest_brk(void)
+{
+	guard(mutex)(&space_lock);
+	return gap_to_grow(0) ?: lkl_ram_end;
+}
+
+/* Leaves the first piece of the range, and lowers *end to its end. True for its last user. */
+static bool start_leaving(struct mm_struct *mm, unsigned long start, unsigned long *end)
+{
+	unsigned long from, to;
+	bool last;
+	void *entry;
+
+	guard(mutex)(&space_lock);
+	last = xa_to_value(load(&users, start, &(unsigned long){ *end })) == 1;
+	for_each_piece(entry, from, to, &users, start, *end)
+		if ((xa_to_value(entry) == 1) != last)
+			break;
+	*end = from;
+	if (last) {
+		store(&owners, start, *end, LEAVING);
+	} else {
+		add_users(start, *end, -1);
+		if (mm)
+			replace_owner(start, *end, mm, NULL);
+	}
+	return last;
+}
+
+/*
+ * Takes one user from a range, and its ownership from `mm` unless that is NULL. Where no user is
+ * left, the pages go, after a last look by `file` if there is one.
+ */
+void space_leave(struct mm_struct *mm, unsigned long start, unsigned long end,
+		 struct vm_area_struct *file)
+{
+	for (unsigned long stop; start < end; start = stop) {
+		/* A file's pages go in pieces, because that may take as much memory again. */
+		stop = file ? min(end, next_committed(start, end) + SWAP_CHUNK) : end;
+		if (!start_leaving(mm, start, &stop))
+			continue;
+		if (file)
+			shared_file_retire(file, start, stop);
+		decommit(start, stop);
+
+		guard(mutex)(&space_lock);
+		add_users(start, stop, -1);
+		replace_owner(start, stop, LEAVING, NULL);
+	}
 }
 
 /* At the end of the reach that mappings come to last, so not in one that was just unmapped. */
 static unsigned long claim_for_code(unsigned long near, unsigned long size)
 {
-	unsigned long start, high = (near + SZ_1G) & PAGE_MASK;
+	unsigned long high = (near + SZ_1G) & PAGE_MASK;
 
 	guard(mutex)(&space_lock);
 	if (near < ENCLAVE_IMAGE)
-		start = find_gap(0, min(high, (unsigned long)ENCLAVE_IMAGE), size);
-	else
-		start = lowest_gap(max(high - SZ_2G, lkl_ram_end), min(high, TASK_SIZE), size);
-	if (start)
-		set_owner(start, start + size, KERNEL_CODE);
-	return start;
+		return take(KERNEL_CODE, highest_gap(ENCLAVE_FLOOR, min(high, ENCLAVE_IMAGE), size),
+			    size);
+	return take(KERNEL_CODE,
+		    lowest_gap(max(high - SZ_2G, lkl_ram_end), min(high, TASK_SIZE), size), size);
 }
 
 unsigned long lkl_alloc_code(unsigned long near, unsigned long size)
@@ -112,70 +299,27 @@ unsigned long lkl_alloc_code(unsigned long near, unsigned long size)
 
 void lkl_free_code(unsigned long start, unsigned long size)
 {
-	pages_release(start, PHYS_PFN(size));
-	budget_refund(PHYS_PFN(size));
-	guard(mutex)(&space_lock);
-	set_owner(start, start + size, NULL);
-}
-
-/* Returns 0 if there is no room. */
-unsigned long space_allocate(struct mm_struct *mm, unsigned long size, enum placement placement)
-{
-	unsigned long start = 0;
-
-	guard(mutex)(&space_lock);
-	if (placement == PLACE_TO_GROW)
-		start = lowest_gap(lkl_ram_end + (unsigned long)BRK_SLOTS * BRK_SLOT_SIZE,
-				   TASK_SIZE, size);
-	if (!start)
-		start = placement == PLACE_32BIT ? find_gap(SZ_1G, ENCLAVE_IMAGE, size) :
-						   find_gap(lkl_ram_end, TASK_SIZE, size);
-	if (start)
-		set_owner(start, start + size, mm);
-	return start;
-}
-
-/* Frees those addresses of the range that are `mm`'s. */
-void space_release(struct mm_struct *mm, unsigned long start, unsigned long end)
-{
-	guard(mutex)(&space_lock);
-	while (start < end) {
-		MA_STATE(cursor, &owners, start, start);
-		void *owner = mas_find(&cursor, end - 1);
-
-		if (!owner)
-			break;
-		if (owner == mm)
-			set_owner(max(start, cursor.index), min(end, cursor.last + 1), NULL);
-		start = cursor.last + 1;
-	}
+	space_leave(NULL, start, start + size, NULL);
 }
 
 static void recheck_quarantine(struct work_struct *work)
 {
-	unsigned long address = 0;
-	bool waiting = false;
+	unsigned long from, to;
+	void *owner;
 
 	guard(mutex)(&space_lock);
-	for (;;) {
-		MA_STATE(cursor, &owners, address, address);
-		void *owner = mas_find(&cursor, TASK_SIZE);
-
-		if (!owner)
-			break;
-		address = cursor.last + 1;
+	for_each_piece(owner, from, to, &owners, 0, TASK_SIZE) {
 		if (owner != QUARANTINED)
 			continue;
-		if (is_pinned(cursor.index)) {
-			waiting = true;
+		if (is_pinned(from)) {
+			schedule_delayed_work(to_delayed_work(work), QUARANTINE_RECHECK);
 			continue;
 		}
-		pages_release(cursor.index, 1);
+		pages_release(from, 1);
 		budget_refund(1);
-		set_owner(cursor.index, address, NULL);
+		add_users(from, to, -1);
+		store(&owners, from, to, NULL);
 	}
-	if (waiting)
-		schedule_delayed_work(to_delayed_work(work), QUARANTINE_RECHECK);
 }
 
 /* Takes over one committed page, and releases it when its last reference has gone. */
@@ -184,17 +328,7 @@ void space_quarantine(unsigned long address)
 	static DECLARE_DELAYED_WORK(recheck, recheck_quarantine);
 
 	guard(mutex)(&space_lock);
-	set_owner(address, address + PAGE_SIZE, QUARANTINED);
+	add_users(address, address + PAGE_SIZE, 1);
+	store(&owners, address, address + PAGE_SIZE, QUARANTINED);
 	schedule_delayed_work(&recheck, QUARANTINE_RECHECK);
-}
-
-/* If the room is taken after all, brk() fails and malloc() turns to mmap(). */
-unsigned long space_suggest_brk(void)
-{
-	static unsigned long slot;
-
-	guard(mutex)(&space_lock);
-	slot = (slot + 1) % BRK_SLOTS;
-	return lowest_gap(lkl_ram_end + slot * BRK_SLOT_SIZE, TASK_SIZE, BRK_SLOT_SIZE) ?:
-											  lkl_ram_end;
 }

@@ -1,8 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
-/* A process's tree of mappings. Callers see to the addresses, in space.c. */
+/* A process's tree of mappings. */
 #include <linux/file.h>
 #include <linux/fs.h>
-#include <asm/patch.h>
 
 #include "internal.h"
 
@@ -19,27 +18,11 @@ bool is_mapped(struct mm_struct *mm, unsigned long start, unsigned long end)
 	return start >= end;
 }
 
-/* A shared mapping that is not direct is a copy, and stays true only while nobody writes the file.
- */
-static bool denies_writes(const struct vm_area_struct *vma)
-{
-	return vma->vm_file && vma->vm_flags & VM_MAYSHARE && !is_direct(vma);
-}
-
-/* Keeps what a new mapping shows from changing or going away. remove_vma() undoes this. */
-int hold_backing(struct vm_area_struct *vma)
-{
-	if (denies_writes(vma))
-		return deny_write_access(vma->vm_file) ? -ENODEV : 0;
-	if (is_direct(vma))
-		for (unsigned long at = vma->vm_start; at < vma->vm_end; at += PAGE_SIZE)
-			get_page(virt_to_page(at));
-	return 0;
-}
-
-/* For one that is not in the tree. */
+/* For one that is not in the tree. It has a reference to its shared file once it has an address. */
 void destroy_vma(struct vm_area_struct *vma)
 {
+	if (is_shared_file(vma) && vma->vm_start)
+		shared_file_drop(vma);
 	if (vma->vm_ops && vma->vm_ops->close)
 		vma->vm_ops->close(vma);
 	if (vma->vm_file)
@@ -47,7 +30,7 @@ void destroy_vma(struct vm_area_struct *vma)
 	vm_area_free(vma);
 }
 
-/* The caller gives the copy its own range. The pages of a direct mapping are not held again. */
+/* The caller gives the copy its own range. */
 struct vm_area_struct *duplicate_vma(struct vm_area_struct *vma)
 {
 	struct vm_area_struct *copy = vm_area_dup(vma);
@@ -56,30 +39,64 @@ struct vm_area_struct *duplicate_vma(struct vm_area_struct *vma)
 		return NULL;
 	if (copy->vm_file)
 		get_file(copy->vm_file);
-	/* Cannot fail: the original already denies writes. */
-	if (denies_writes(copy))
-		deny_write_access(copy->vm_file);
+	if (is_shared_file(copy))
+		shared_file_hold(copy);
 	if (copy->vm_ops && copy->vm_ops->open)
 		copy->vm_ops->open(copy);
 	return copy;
 }
 
-static void store(struct mm_struct *mm, unsigned long start, unsigned long end,
-		  struct vm_area_struct *vma)
+void store_range(struct mm_struct *mm, unsigned long start, unsigned long end,
+		 struct vm_area_struct *vma)
 {
 	MA_STATE(cursor, &mm->mm_mt, start, end - 1);
 
 	mas_store_gfp(&cursor, vma, GFP_KERNEL | __GFP_NOFAIL);
 }
 
-/* Enters a new mapping at free addresses. */
+/* Enters a new mapping at free addresses. A direct one keeps its pages from being freed. */
 void store_vma(struct vm_area_struct *vma)
 {
 	struct mm_struct *mm = vma->vm_mm;
 
-	store(mm, vma->vm_start, vma->vm_end, vma);
+	store_range(mm, vma->vm_start, vma->vm_end, vma);
 	mm->map_count++;
 	mm->total_vm += vma_pages(vma);
+	if (is_direct(vma))
+		for (unsigned long at = vma->vm_start; at < vma->vm_end; at += PAGE_SIZE)
+			get_page(virt_to_page(at));
+}
+
+/* Enters a shared mapping of a file, parts of which may be there already, and uses it up. */
+int store_shared_vma(struct vm_area_struct *vma)
+{
+	unsigned long start = vma->vm_start, end = vma->vm_end, first = vma->vm_pgoff;
+	struct mm_struct *mm = vma->vm_mm;
+	int error = split_vmas(mm, start, end);
+
+	for (; vma->vm_start < end; vma->vm_start = vma->vm_end) {
+		struct vm_area_struct *old = find_vma_intersection(mm, vma->vm_start, end), *copy;
+
+		vma->vm_pgoff = first + PHYS_PFN(vma->vm_start - start);
+		if (old && old->vm_start <= vma->vm_start) {
+			vma->vm_end = old->vm_end;
+			aliases(old) += !error;
+			vm_flags_set(old,
+				     vma->vm_flags & (VM_ACCESS_FLAGS | VM_MAYWRITE | VM_SHARED));
+			continue;
+		}
+		vma->vm_end = old ? old->vm_start : end;
+		copy = error ? NULL : duplicate_vma(vma);
+		if (copy) {
+			store_vma(copy);
+			continue;
+		}
+		error = -ENOMEM;
+		if (is_shared_file(vma))
+			shared_file_leave(vma);
+	}
+	destroy_vma(vma);
+	return error;
 }
 
 /* Joins equal anonymous mappings that meet in the range or at its ends. */
@@ -93,7 +110,7 @@ void merge_vmas(struct mm_struct *mm, unsigned long start, unsigned long end)
 			continue;
 		}
 		left->vm_end = right->vm_end;
-		store(mm, left->vm_start, left->vm_end, left);
+		store_range(mm, left->vm_start, left->vm_end, left);
 		mm->map_count--;
 		destroy_vma(right);
 	}
@@ -110,7 +127,7 @@ static int split_at(struct mm_struct *mm, unsigned long address)
 	upper->vm_pgoff += PHYS_PFN(address - lower->vm_start);
 	upper->vm_start = address;
 	lower->vm_end = address;
-	store(mm, address, upper->vm_end, upper);
+	store_range(mm, address, upper->vm_end, upper);
 	mm->map_count++;
 	return 0;
 }
@@ -119,41 +136,4 @@ static int split_at(struct mm_struct *mm, unsigned long address)
 int split_vmas(struct mm_struct *mm, unsigned long start, unsigned long end)
 {
 	return split_at(mm, start) ?: split_at(mm, end);
-}
-
-static void remove_vma(struct mm_struct *mm, struct vm_area_struct *vma)
-{
-	lkl_patch_forget(vma, vma->vm_start, vma->vm_end);
-	store(mm, vma->vm_start, vma->vm_end, NULL);
-	mm->map_count--;
-	mm->total_vm -= vma_pages(vma);
-	if (denies_writes(vma))
-		allow_write_access(vma->vm_file);
-	if (is_direct(vma))
-		for (unsigned long at = vma->vm_start; at < vma->vm_end; at += PAGE_SIZE)
-			put_page(virt_to_page(at));
-	destroy_vma(vma);
-}
-
-/* Removes the mappings in a range, and their pages. */
-int remove_vmas(struct mm_struct *mm, unsigned long start, unsigned long end)
-{
-	int error = split_vmas(mm, start, end);
-	struct vm_area_struct *vma;
-
-	if (error)
-		return error;
-	update_hiwater_vm(mm);
-	while ((vma = find_vma_intersection(mm, start, end))) {
-		unsigned long from = vma->vm_start, to = from;
-
-		/* Neighbours go together, so that their pages are released in long runs. */
-		do {
-			to = vma->vm_end;
-			remove_vma(mm, vma);
-		} while (to < end && !is_kernel_ram(from) && (vma = vma_lookup(mm, to)));
-		if (!is_kernel_ram(from))
-			decommit(mm, from, to);
-	}
-	return 0;
 }

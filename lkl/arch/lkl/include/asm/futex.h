@@ -5,11 +5,12 @@
 #include <linux/futex.h>
 #include <linux/uaccess.h>
 
-static inline int futex_atomic_cmpxchg_inatomic(u32 *seen, u32 __user *word, u32 expected, u32 value)
+static inline int futex_atomic_cmpxchg_inatomic(u32 *seen, u32 __user *word, u32 expected,
+						u32 value)
 {
 	int error = -EFAULT;
 
-	if (!access_ok(word, sizeof(*word)))
+	if (!access_ok(word, sizeof(*word)) || !lkl_has_turn())
 		return error;
 	asm volatile(LKL_MAY_FAULT("lock; cmpxchg %[value], %[word]")
 		     : [error] "+r"(error), [word] "+m"(*(__force u32 *)word), "+a"(expected)

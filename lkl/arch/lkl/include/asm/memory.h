@@ -27,11 +27,19 @@ enum lkl_fault lkl_page_fault(unsigned long address, unsigned long error_code);
 /* True of an access that the kernel's own page allows, so that only the host can have failed it. */
 bool lkl_fault_is_spurious(unsigned long address, unsigned long error_code);
 
-/* Commits part of a mapping. The caller holds mmap_lock. Fails with -ENOMEM or -EFAULT. */
+/* Commits part of a mapping. The caller holds mmap_lock and the turn. Fails with -ENOMEM or
+ * -EFAULT. */
 int lkl_populate(struct vm_area_struct *vma, unsigned long start, unsigned long end);
 
-/* Readies the first of `count` pages for a reference, and commits the others with it. */
-int lkl_prepare_pin(struct vm_area_struct *vma, unsigned long address, unsigned long count);
+/*
+ * Takes a reference to the first of `count` pages, unless `page` is NULL, and commits the others
+ * with it. The caller holds mmap_lock.
+ */
+int lkl_get_user_page(struct vm_area_struct *vma, unsigned long address, unsigned long count,
+		      unsigned int gup_flags, struct page **page);
+
+/* Whether other processes may see the same word at this address. May sleep. */
+bool lkl_is_shared_address(unsigned long address);
 
 /* Commits more memory for the page allocator, if it has no free block of this order. */
 bool lkl_grow_zone(struct zone *zone, unsigned int order);

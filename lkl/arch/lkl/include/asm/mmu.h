@@ -4,11 +4,22 @@
 
 #include <linux/mutex.h>
 
+struct lkl_turn {
+	bool is_ours; /* all private memory is in place */
+	atomic_t holds;
+	/* The task that last asked, and times from ktime_get_ns(). */
+	struct pid *taker;
+	u64 since, last_busy, cost;
+};
+
 typedef struct {
 	/* Held, within mmap_lock, to commit pages of this address space. */
 	struct mutex commit_lock;
 	/* The system call sites that are patched, or NULL. */
 	struct lkl_patches *patches;
+	/* Copies of the private pages that another process has displaced, by page number. */
+	struct xarray *saved;
+	struct lkl_turn turn;
 } mm_context_t;
 
 #endif

@@ -5,13 +5,17 @@
 #include <linux/mm_types.h>
 
 #define init_new_context init_new_context
-static inline int init_new_context(struct task_struct *task, struct mm_struct *mm)
-{
-	mutex_init(&mm->context.commit_lock);
-	mm->context.patches = NULL;
-	return 0;
-}
+int init_new_context(struct task_struct *task, struct mm_struct *mm);
 
-#include <asm-generic/nommu_context.h>
+#define destroy_context destroy_context
+void destroy_context(struct mm_struct *mm);
+
+#define enter_lazy_tlb enter_lazy_tlb
+void enter_lazy_tlb(struct mm_struct *mm, struct task_struct *task);
+
+void switch_mm(struct mm_struct *prev, struct mm_struct *next, struct task_struct *task);
+int arch_dup_mmap(struct mm_struct *parent, struct mm_struct *child);
+
+#include <asm-generic/mmu_context.h>
 
 #endif

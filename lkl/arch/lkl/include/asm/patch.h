@@ -33,6 +33,9 @@ bool lkl_patch_is_trampoline(struct mm_struct *mm, unsigned long address);
  */
 void lkl_patch_forget(struct vm_area_struct *vma, unsigned long start, unsigned long end);
 
+/* Gives a child the patches that its copy of the code has. */
+int lkl_patch_fork(struct mm_struct *parent, struct mm_struct *child);
+
 /* The address space is about to end. */
 void lkl_patch_exit(struct mm_struct *mm);
 

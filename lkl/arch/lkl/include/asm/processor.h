@@ -32,6 +32,7 @@ struct thread_struct {
 	unsigned long vector, error_code, address;
 	unsigned long syscalls, trapped_syscalls;
 	bool counted;
+	unsigned int turn_holds;
 	/* The CPU whose registers were last loaded from `fpu`, or -1 once `fpu` has changed. */
 	int fpu_cpu;
 	struct lkl_fpu fpu;

@@ -29,11 +29,13 @@ struct thread_info {
 #define TIF_FPU_SAVED 4 /* thread.fpu holds the program's vector state; the registers may not */
 #define TIF_MEMDIE 5
 #define TIF_POLLING_NRFLAG 6
+#define TIF_NO_TURN 7 /* another process's memory may be at our addresses */
 
 #define _TIF_NOTIFY_RESUME (1 << TIF_NOTIFY_RESUME)
 #define _TIF_SIGPENDING (1 << TIF_SIGPENDING)
 #define _TIF_NEED_RESCHED (1 << TIF_NEED_RESCHED)
 #define _TIF_NOTIFY_SIGNAL (1 << TIF_NOTIFY_SIGNAL)
 #define _TIF_POLLING_NRFLAG (1 << TIF_POLLING_NRFLAG)
+#define _TIF_NO_TURN (1 << TIF_NO_TURN)
 
 #endif

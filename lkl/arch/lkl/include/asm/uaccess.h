@@ -6,6 +6,7 @@
 #include <linux/errno.h>
 #include <asm/extable.h>
 #include <asm/processor.h>
+#include <asm/turn.h>
 
 /* Never host memory: the host would see, or choose, what the kernel copies. */
 #define __access_ok __access_ok
@@ -17,55 +18,60 @@ static inline int __access_ok(const void __user *pointer, unsigned long size)
 #include <asm-generic/access_ok.h>
 
 /* Runs `instruction` and clears %[error], unless it faults. */
-#define LKL_MAY_FAULT(instruction)                \
-	"1: " instruction "\n"                    \
-	"xor %[error], %[error]\n"                \
-	"2:\n"                                    \
-	".pushsection __ex_table, \"a\"\n"        \
-	".balign 8\n"                             \
-	".quad 1b, 2b\n"                          \
+#define LKL_MAY_FAULT(instruction)         \
+	"1: " instruction "\n"             \
+	"xor %[error], %[error]\n"         \
+	"2:\n"                             \
+	".pushsection __ex_table, \"a\"\n" \
+	".balign 8\n"                      \
+	".quad 1b, 2b\n"                   \
 	".popsection\n"
 
 unsigned long lkl_copy_user(void *to, const void *from, unsigned long size);
-unsigned long __clear_user(void __user *to, unsigned long size);
+unsigned long lkl_clear_user(void __user *to, unsigned long size);
+
 #define __clear_user __clear_user
+static inline unsigned long __clear_user(void __user *to, unsigned long size)
+{
+	return lkl_has_turn() ? lkl_clear_user(to, size) : size;
+}
 
 static inline unsigned long raw_copy_from_user(void *to, const void __user *from,
 					       unsigned long size)
 {
-	return lkl_copy_user(to, (__force const void *)from, size);
+	return lkl_has_turn() ? lkl_copy_user(to, (__force const void *)from, size) : size;
 }
 
 static inline unsigned long raw_copy_to_user(void __user *to, const void *from, unsigned long size)
 {
-	return lkl_copy_user((__force void *)to, from, size);
+	return lkl_has_turn() ? lkl_copy_user((__force void *)to, from, size) : size;
 }
 
 #define INLINE_COPY_FROM_USER
 #define INLINE_COPY_TO_USER
 
-#define lkl_load_user(type, from, to)                                      \
-	({                                                                 \
-		int error__ = -EFAULT;                                     \
-		type value__ = 0;                                          \
-		asm volatile(LKL_MAY_FAULT("mov %[source], %[value]")      \
+#define lkl_load_user(type, from, to)                                       \
+	({                                                                  \
+		int error__ = -EFAULT;                                      \
+		type value__ = 0;                                           \
+		asm volatile(LKL_MAY_FAULT("mov %[source], %[value]")       \
 			     : [error] "+r"(error__), [value] "+r"(value__) \
-			     : [source] "m"(*(__force const type *)(from)) \
-			     : "cc");                                      \
-		__builtin_memcpy(to, &value__, sizeof(type));              \
-		error__;                                                   \
+			     : [source] "m"(*(__force const type *)(from))  \
+			     : "cc");                                       \
+		__builtin_memcpy(to, &value__, sizeof(type));               \
+		error__;                                                    \
 	})
 
-#define lkl_store_user(type, to, from)                                                \
-	({                                                                            \
-		int error__ = -EFAULT;                                                \
-		type value__;                                                         \
-		__builtin_memcpy(&value__, from, sizeof(type));                       \
-		asm volatile(LKL_MAY_FAULT("mov %[value], %[target]")                 \
+#define lkl_store_user(type, to, from)                                                     \
+	({                                                                                 \
+		int error__ = -EFAULT;                                                     \
+		type value__;                                                              \
+		__builtin_memcpy(&value__, from, sizeof(type));                            \
+		asm volatile(LKL_MAY_FAULT("mov %[value], %[target]")                      \
 			     : [error] "+r"(error__), [target] "=m"(*(__force type *)(to)) \
-			     : [value] "r"(value__)                                   \
-			     : "cc");                                                 \
-		error__;                                                              \
+			     : [value] "r"(value__)                                        \
+			     : "cc");                                                      \
+		error__;                                                                   \
 	})
 
 #define lkl_access_by_size(access, size, user, kernel) \
@@ -77,13 +83,17 @@ static inline unsigned long raw_copy_to_user(void __user *to, const void *from, 
 #define __get_user_fn __get_user_fn
 static __always_inline int __get_user_fn(size_t size, const void __user *from, void *to)
 {
+	if (!lkl_has_turn()) {
+		__builtin_memset(to, 0, size);
+		return -EFAULT;
+	}
 	return lkl_access_by_size(lkl_load_user, size, from, to);
 }
 
 #define __put_user_fn __put_user_fn
 static __always_inline int __put_user_fn(size_t size, void __user *to, const void *from)
 {
-	return lkl_access_by_size(lkl_store_user, size, to, from);
+	return lkl_has_turn() ? lkl_access_by_size(lkl_store_user, size, to, from) : -EFAULT;
 }
 
 #include <asm-generic/uaccess.h>

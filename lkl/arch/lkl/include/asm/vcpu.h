@@ -22,18 +22,18 @@ struct lkl_vcpu {
 
 #define vcpu_field_type(field) typeof(((struct lkl_vcpu *)0)->field)
 
-#define vcpu_read(field)                                                                         \
-	({                                                                                       \
-		vcpu_field_type(field) value__;                                                  \
-		asm volatile("mov %%gs:%c1, %0"                                                  \
-			     : "=r"(value__)                                                     \
-			     : "i"(offsetof(struct lkl_vcpu, field)));                           \
-		value__;                                                                         \
+#define vcpu_read(field)                                               \
+	({                                                             \
+		vcpu_field_type(field) value__;                        \
+		asm volatile("mov %%gs:%c1, %0"                        \
+			     : "=r"(value__)                           \
+			     : "i"(offsetof(struct lkl_vcpu, field))); \
+		value__;                                               \
 	})
 
-#define vcpu_write(field, value)                                                                 \
-	asm volatile("mov %0, %%gs:%c1"                                                          \
-		     :                                                                           \
+#define vcpu_write(field, value)                                                                   \
+	asm volatile("mov %0, %%gs:%c1"                                                            \
+		     :                                                                             \
 		     : "r"((vcpu_field_type(field))(value)), "i"(offsetof(struct lkl_vcpu, field)) \
 		     : "memory")
 #endif
