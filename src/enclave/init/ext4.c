@@ -44,7 +44,8 @@ static void check_kind(const struct disk_description *disk)
 	if (disk->key)
 		fail("%s was unlocked, but holds no ext4 file system", disk->name);
 	if (has(0, "LUKS\xba\xbe"))
-		fail("%s is encrypted, and no key was given for it", disk->name);
+		fail("%s is encrypted; %s", disk->name,
+		     disk->at ? "add key-file=FILE to its --disk" : "pass --key-file");
 	if (has(510, "\x55\xaa"))
 		fail("%s is not an ext4 image: it has a boot sector or partition table; give the file system itself",
 		     disk->name);
