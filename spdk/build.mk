@@ -5,8 +5,9 @@ SPDK_PATCHED := $(B)/spdk/src
 SPDK_PATCHES := $(sort $(wildcard spdk/patches/*.patch))
 SPDK_FILES := util/bit_array util/string nvme/nvme \
 	$(addprefix nvme/nvme_,ctrlr ctrlr_cmd io_msg ns ns_cmd pcie poll_group qpair quirks transport)
-SPDK_OWN_FILES := disk env libc
-SPDK_EXPORTS := spdk_disk_open spdk_disk_error spdk_queue_submit spdk_queue_poll
+SPDK_OWN_FILES := controller disk env libc queue_pair
+SPDK_EXPORTS := spdk_controller_open spdk_controller_reset spdk_controller_shut_down \
+	spdk_disk_open spdk_disk_error spdk_queue_submit spdk_queue_poll
 
 # Nothing runs constructors in the enclave, and SPDK's would keep unused code alive.
 SPDK_CFLAGS := -D_GNU_SOURCE -DNDEBUG -Dconstructor=unused -ffunction-sections -fdata-sections \

@@ -33,7 +33,7 @@ pid_t getpid(void)
 	return 0;
 }
 
-/* The mutexes guard the admin queue, which only spdk_disk_open() uses, from one task. */
+/* The mutexes guard the admin queue, which only one task at a time uses. */
 #define DEFINE_SUCCESS(name, ...) \
 	int name(__VA_ARGS__)     \
 	{                         \

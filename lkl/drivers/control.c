@@ -2,6 +2,7 @@
 /* The device of enclave/init/control_device.h. */
 #include <linux/fs.h>
 #include <linux/miscdevice.h>
+#include <linux/reboot.h>
 #include <linux/sched.h>
 #include <linux/uaccess.h>
 
@@ -73,6 +74,7 @@ static long end_run(const struct control_end __user *from)
 		return -EFAULT;
 	lkl_syscall_counts(&end.result.syscalls, &end.result.trapped_syscalls);
 	copy_to_host(&host_console->result, &end.result, sizeof(end.result));
+	blocking_notifier_call_chain(&reboot_notifier_list, SYS_POWER_OFF, NULL);
 	host_exit(end.status);
 }
 

@@ -25,6 +25,7 @@
 
 /* The class code of an NVMe controller. A software one wakes CPU n for I/O queue n + 1. */
 #define HOST_PCI_CLASS_NVME 0x010802
+#define HOST_PCI_NVME_MAX_NAMESPACE 32u
 /* How much of the DMA window the driver of one NVMe controller takes. */
 #define HOST_PCI_NVME_DMA_SIZE(cpus) ((1 + 5ULL * (cpus)) << 20)
 /* And the driver of one network card. */
@@ -38,6 +39,10 @@
  *	HOST_PCI_WRITE(function, HOST_PCI_REGISTER(), width, value) returns once it took effect
  */
 #define HOST_PCI_SERVED 1
+/* For a drive: describe data with PRP lists though it takes SGLs, and do not write to it. */
+#define HOST_PCI_NVME_PRP 2
+#define HOST_PCI_NVME_READ_ONLY 4
+#define HOST_PCI_FLAGS 7
 
 #define HOST_PCI_REGISTER(bar, offset) ((__u64)(bar) << 32 | (__u32)(offset))
 #define HOST_PCI_REGISTER_BAR(reg) ((reg) >> 32)
@@ -57,6 +62,11 @@ struct host_pci_function {
 	 * stores to a doorbell, fences, and calls HOST_PCI_NOTIFY(function) if the word is not 0.
 	 */
 	__u64 need_wakeup;
+	/*
+	 * Which of a drive's namespaces is the disk, or 0 for the first. A drive that holds several
+	 * disks is listed once for each, with the same BARs.
+	 */
+	__u64 nvme_namespace;
 	struct host_pci_bar bars[HOST_PCI_BARS];
 	__u8 config[HOST_PCI_CONFIG_SIZE];
 };

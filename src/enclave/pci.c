@@ -34,9 +34,12 @@ static const char *import_function(struct pci_function *function,
 	const __u8 *config = untrusted.config;
 
 	copy_from_host(&untrusted, from, sizeof(untrusted));
-	if (untrusted.flags & ~(__u64)HOST_PCI_SERVED)
+	if (untrusted.flags & ~(__u64)HOST_PCI_FLAGS)
 		return "a PCI function has unknown flags";
 	function->served = untrusted.flags & HOST_PCI_SERVED;
+	function->nvme_prp = untrusted.flags & HOST_PCI_NVME_PRP;
+	function->nvme_read_only = untrusted.flags & HOST_PCI_NVME_READ_ONLY;
+	function->untrusted_nvme_namespace = untrusted.nvme_namespace;
 
 	if (untrusted.need_wakeup) {
 		function->need_wakeup = host_range(untrusted.need_wakeup, sizeof(__u64));

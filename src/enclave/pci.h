@@ -11,6 +11,8 @@ struct pci_function {
 	__u16 vendor, device;
 	__u32 class_code;
 	_Bool served;
+	_Bool nvme_prp, nvme_read_only;
+	__u64 untrusted_nvme_namespace;
 	const __u64 __host *need_wakeup; /* NULL if the device never sleeps */
 	/* Each lies wholly outside the enclave. */
 	struct {

@@ -10,6 +10,7 @@
 #include "abi/host.h"
 #include "loader/console/console.h"
 #include "loader/devices/devices.h"
+#include "loader/devices/drive.h"
 #include "loader/devices/net.h"
 #include "loader/devices/vfio.h"
 #include "loader/enclave.h"
@@ -56,8 +57,7 @@ static const struct host_pci *start_devices(const struct options *options)
 		};
 
 		if (vfio_address(disk.path))
-			devices[count] =
-				opened(vfio_open_drive(disk.path, disk.cpus, &error), &error);
+			devices[count] = opened(drive_open(&disk, &error), &error);
 		else
 			devices[count] = opened(nvme_open(&disk, &error), &error);
 	}

@@ -121,6 +121,16 @@ static const char *next_field(const char **rest)
 	return field.bytes;
 }
 
+static const char *with_field(const char *text, const char *field)
+{
+	struct buffer joined = { 0 };
+
+	buffer_add(&joined, text, strlen(text));
+	buffer_add(&joined, ",", 1);
+	buffer_add(&joined, field, strlen(field));
+	return joined.bytes;
+}
+
 /* Without empty and "." parts, so that equal paths are equal text. NULL if it has "..". */
 static const char *plain_path(const char *path)
 {
@@ -152,6 +162,9 @@ static const char *add_disk(struct options *options, const char *value)
 			disk.at = setting;
 		else if ((setting = after(field, "key-file=")) && *setting)
 			disk.key_file = setting;
+		else if (after(disk.source, "pci:") &&
+			 (after(field, "ns=") || !strcasecmp(field, "prp")))
+			disk.source = with_field(disk.source, field);
 		else if (!strcasecmp(field, "ro") || !strcasecmp(field, "rw"))
 			read_only = !strcasecmp(field, "ro");
 		else if (!(setting = after(field, "ro=")) || !parse_boolean(setting, &read_only))

@@ -7,7 +7,7 @@
 
 #include "spdk/disk.h"
 
-#define ENCLAVE_MAX_NAMESPACES 32u
+#define ENCLAVE_MAX_NAMESPACES HOST_PCI_NVME_MAX_NAMESPACE
 
 /* SPDK's handle of a device is opaque to it, and here it is the function itself. */
 struct spdk_pci_device;

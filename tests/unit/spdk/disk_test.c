@@ -132,7 +132,7 @@ static void test_data_pointers(bool sgl)
 	CHECK_EQ(rig.disk.sectors, SECTORS);
 	CHECK_EQ(rig.disk.sector_size, RIG_SECTOR);
 	CHECK_EQ(rig.disk.max_transfer, MAX_TRANSFER);
-	CHECK_EQ(rig.disk.queue_depth, SPDK_QUEUE_DEPTH);
+	CHECK_EQ(rig.controller.queue_depth, SPDK_QUEUE_DEPTH);
 	for (size_t i = 0; i < sizeof(sizes) / sizeof(*sizes); i++)
 		write_and_read(rand() % (SECTORS - sizes[i]), sizes[i]);
 	check_file();
@@ -160,7 +160,7 @@ static void test_full_queues(unsigned int cpus, bool host_cache, bool ring)
 	rig.options.host_cache = host_cache;
 	no_ring = !ring;
 	start();
-	CHECK_EQ(rig.disk.queue_count, cpus);
+	CHECK_EQ(rig.controller.queue_count, cpus);
 	buffer = dma_window_alloc(cpus * SPDK_QUEUE_DEPTH * 8192, 0);
 	for (unsigned int round = 0; round < 2 * rounds; round++) {
 		bool write = round % 2 == 0;
@@ -174,10 +174,11 @@ static void test_full_queues(unsigned int cpus, bool host_cache, bool ring)
 				fill(next->buffer, next->sector, each);
 			else
 				memset(next->buffer, 0, each * RIG_SECTOR);
-			CHECK(spdk_queue_submit(rig.disk.queues[slot % cpus], next));
+			CHECK(spdk_queue_submit(rig.controller.queues[slot % cpus], &rig.disk,
+						next));
 		}
 		extra = command(SPDK_FLUSH, 0, 0);
-		CHECK(!spdk_queue_submit(rig.disk.queues[0], &extra));
+		CHECK(!spdk_queue_submit(rig.controller.queues[0], &rig.disk, &extra));
 		for (unsigned int slot = 0; slot < cpus * SPDK_QUEUE_DEPTH; slot++) {
 			struct spdk_command *done = rig_wait(slot % cpus);
 
@@ -225,7 +226,7 @@ static void test_slow_flush(bool host_cache)
 	rig.options.host_cache = host_cache;
 	start();
 	host->hold_syncs = true;
-	CHECK(spdk_queue_submit(rig.disk.queues[0], &flush));
+	CHECK(spdk_queue_submit(rig.controller.queues[0], &rig.disk, &flush));
 	while (!host->syncs)
 		write_and_read(0, 8);
 	write_and_read(8, 8);
@@ -315,10 +316,10 @@ static void test_bounds(void)
 	check_file();
 
 	bad = command(SPDK_READ, 0, MAX_TRANSFER / RIG_SECTOR + 1);
-	CHECK(!spdk_queue_submit(rig.disk.queues[0], &bad));
+	CHECK(!spdk_queue_submit(rig.controller.queues[0], &rig.disk, &bad));
 	bad = command(SPDK_WRITE, 0, 1);
 	bad.buffer = aligned_alloc(4096, 4096);
-	CHECK(!spdk_queue_submit(rig.disk.queues[0], &bad));
+	CHECK(!spdk_queue_submit(rig.controller.queues[0], &rig.disk, &bad));
 }
 
 static void test_read_only(void)
@@ -350,8 +351,8 @@ static void test_wake_ups(void)
 		while (!bus.shared->workers[0].need_wakeup)
 			usleep(100);
 		wake_host_cpu(1)->state = HOST_CPU_SLEEPING;
-		CHECK(spdk_queue_submit(rig.disk.queues[1], &next));
-		while (!spdk_queue_poll(rig.disk.queues[1], &done, 1))
+		CHECK(spdk_queue_submit(rig.controller.queues[1], &rig.disk, &next));
+		while (!spdk_queue_poll(rig.controller.queues[1], &done, 1))
 			wake_wait(1, -1, NULL);
 		CHECK(rig.notifications <= before + 1);
 	}
@@ -371,11 +372,11 @@ static void test_neglected_completion_interrupts_its_cpu(void)
 
 	for (int i = 0; i < 3; i++) {
 		host->hold_syncs = true;
-		CHECK(spdk_queue_submit(rig.disk.queues[1], &flush));
-		CHECK_EQ(spdk_queue_poll(rig.disk.queues[1], &done, 1), 0);
+		CHECK(spdk_queue_submit(rig.controller.queues[1], &rig.disk, &flush));
+		CHECK_EQ(spdk_queue_poll(rig.controller.queues[1], &done, 1), 0);
 		host->hold_syncs = false;
 		CHECK_EQ(sigwaitinfo(&kick, NULL), SIGURG);
-		CHECK_EQ(spdk_queue_poll(rig.disk.queues[1], &done, 1), 1);
+		CHECK_EQ(spdk_queue_poll(rig.controller.queues[1], &done, 1), 1);
 	}
 }
 

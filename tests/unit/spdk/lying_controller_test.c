@@ -116,7 +116,7 @@ static void test_smallest_queue(void)
 {
 	register_lie = (typeof(register_lie)){ REG_CAP_LOW, 0xffff, 1 };
 	expect_working_disk();
-	CHECK_EQ(rig.disk.queue_depth, 1);
+	CHECK_EQ(rig.controller.queue_depth, 1);
 	CHECK_EQ(rig_execute(read_command(1)), SPDK_DONE);
 }
 
@@ -195,7 +195,7 @@ static void expect_broken_queue(void)
 
 	/* The first poll rings the doorbell. */
 	for (int i = 0; i < 2 && !count; i++)
-		count = spdk_queue_poll(rig.disk.queues[0], done, 2);
+		count = spdk_queue_poll(rig.controller.queues[0], done, 2);
 	CHECK(count < 0);
 	expect_refusal(spdk_disk_error(), "not outstanding");
 }
@@ -210,7 +210,7 @@ static void test_io_completion_of_nothing(uint16_t id)
 	forged = id;
 	rig.hooks.completed = forge_id;
 	command = read_command(1);
-	CHECK(spdk_queue_submit(rig.disk.queues[0], &command));
+	CHECK(spdk_queue_submit(rig.controller.queues[0], &rig.disk, &command));
 	expect_broken_queue();
 }
 
@@ -336,7 +336,9 @@ static void test_descriptions(void)
 	RUN(test_bad_description, &function->bars[0].address, 0x10000, "BAR is not in host memory");
 	RUN(test_bad_description, &function->bars[0].size, -4096, "BAR is not in host memory");
 	RUN(test_bad_description, &function->need_wakeup, 0x10000, "flag is not in host memory");
-	RUN(test_bad_description, &function->flags, 2, "unknown flags");
+	RUN(test_bad_description, &function->nvme_namespace, 2, "no such namespace");
+	RUN(test_bad_description, &function->nvme_namespace, 1ULL << 32 | 1, "from 1 to 32");
+	RUN(test_bad_description, &function->flags, HOST_PCI_FLAGS + 1, "unknown flags");
 }
 
 int main(void)

@@ -162,7 +162,10 @@ void rig_plug(void)
 
 const char *rig_open(void)
 {
-	return pci_functions_init() ?: spdk_disk_open(&rig.disk, pci_function(0), rig.options.cpus);
+	return pci_functions_init()								?:
+		       spdk_controller_open(&rig.controller, pci_function(0), rig.options.cpus) ?:
+		       spdk_disk_open(&rig.disk, &rig.controller,
+				      pci_function(0)->untrusted_nvme_namespace);
 }
 
 const char *rig_start(void)
@@ -176,7 +179,7 @@ struct spdk_command *rig_wait(unsigned int queue)
 	struct spdk_command *done;
 	int count;
 
-	while (!(count = spdk_queue_poll(rig.disk.queues[queue], &done, 1)))
+	while (!(count = spdk_queue_poll(rig.controller.queues[queue], &done, 1)))
 		sched_yield();
 	CHECK_EQ(count, 1);
 	return done;
@@ -184,7 +187,7 @@ struct spdk_command *rig_wait(unsigned int queue)
 
 enum spdk_result rig_execute(struct spdk_command command)
 {
-	CHECK(spdk_queue_submit(rig.disk.queues[0], &command));
+	CHECK(spdk_queue_submit(rig.controller.queues[0], &rig.disk, &command));
 	CHECK(rig_wait(0) == &command);
 	return command.result;
 }

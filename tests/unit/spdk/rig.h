@@ -33,6 +33,7 @@ extern struct rig {
 	struct rig_hooks hooks;
 
 	struct nvme *nvme;
+	struct spdk_controller controller;
 	struct spdk_disk disk;
 	unsigned long notifications;
 } rig;
