@@ -3,8 +3,8 @@
  * A network card under one of DPDK's drivers, as the kernel sees it. No pointer to host memory and
  * no DPDK type crosses this interface.
  *
- * The caller serialises the dpdk_rx_*() calls among themselves, the dpdk_tx_*() calls likewise,
- * and the others likewise. Only those others may sleep.
+ * The caller serialises a queue's dpdk_rx_*() calls among themselves, its dpdk_tx_*() calls
+ * likewise, and the port's calls likewise. Only the port's may sleep, but for dpdk_port_arm().
  */
 #ifndef DPDK_PORT_H
 #define DPDK_PORT_H
@@ -14,20 +14,42 @@
 /* The largest IP packet behind an Ethernet header with one VLAN tag. */
 #define DPDK_MAX_FRAME (65535 + 18)
 
+#define DPDK_MAX_QUEUES 4
+
 struct dpdk_port;
+struct dpdk_queue;
 struct pci_function;
+
+/* A card stops for good at a frame that breaks these. A size of 0 is no limit. */
+struct dpdk_tx_limits {
+	/*
+	 * An offload needs untagged Ethernet, IP and at most DPDK_TX_MAX_PARSED_IP_HEADER. For
+	 * segments, the pseudo-header's sum leaves out the length, and IPv4's checksum is 0.
+	 */
+	_Bool parses_headers;
+	__u16 min_frame_size;
+	__u16 min_segment_size, max_segment_size;
+};
 
 struct dpdk_port_info {
 	const char *driver;
 	__u8 untrusted_mac[6];
 	__u16 max_mtu;
+	unsigned int queue_count;
+	_Bool real; /* it needs dpdk_port_watch() and dpdk_port_arm() */
 	_Bool tx_checksum, tx_segmentation;
+	struct dpdk_tx_limits tx_limits;
 };
 
 /* Starts the card. Returns 0, -ENODEV if no driver knows the function, or another error. */
-int dpdk_port_open(const struct pci_function *function, struct dpdk_port **port,
+int dpdk_port_open(const struct pci_function *function, unsigned int cpus, struct dpdk_port **port,
 		   struct dpdk_port_info *info);
+struct dpdk_queue *dpdk_port_queue(struct dpdk_port *port, unsigned int index);
 int dpdk_port_set_mtu(struct dpdk_port *port, unsigned int mtu);
+/* Does the driver's periodic work, and says whether the link is up and when to call again. */
+_Bool dpdk_port_watch(struct dpdk_port *port, unsigned int *again_us);
+/* Whether a frame that arrives from now on wakes a CPU. Needs no serialising. */
+void dpdk_port_arm(struct dpdk_port *port, _Bool armed);
 
 /* What the card says of a frame's TCP or UDP checksum. */
 enum dpdk_rx_checksum {
@@ -43,11 +65,11 @@ struct dpdk_rx_frame {
 };
 
 /* A few loads, and a hint only. Needs no serialising. */
-_Bool dpdk_rx_pending(const struct dpdk_port *port);
+_Bool dpdk_rx_pending(const struct dpdk_queue *queue);
 /* Gives up the current frame, and moves to the next if there is one. */
-_Bool dpdk_rx_next(struct dpdk_port *port, struct dpdk_rx_frame *frame);
+_Bool dpdk_rx_next(struct dpdk_queue *queue, struct dpdk_rx_frame *frame);
 /* Copies in the current frame's next bytes. No byte can be read twice. */
-void dpdk_rx_read(struct dpdk_port *port, void *to, __u32 size);
+void dpdk_rx_read(struct dpdk_queue *queue, void *to, __u32 size);
 
 enum dpdk_tx_offload {
 	DPDK_TX_PLAIN,
@@ -59,26 +81,28 @@ enum dpdk_tx_offload {
 /* The most that DPDK can describe to a card. */
 #define DPDK_TX_MAX_LINK_HEADER 127
 #define DPDK_TX_MAX_IP_HEADER 511
+#define DPDK_TX_MAX_PARSED_IP_HEADER 200
 
 /* With an offload, the checksum field holds the pseudo-header's sum, as Linux leaves it. */
 struct dpdk_tx_frame {
 	enum dpdk_tx_offload offload;
 	_Bool ipv6;
+	_Bool ip_checksum; /* the card fills in IPv4's too */
 	__u16 link_header_size, ip_header_size, tcp_header_size;
 	__u16 segment_size;
 };
 
 /* Whether a frame of any size can begin. */
-_Bool dpdk_tx_has_room(const struct dpdk_port *port);
+_Bool dpdk_tx_has_room(const struct dpdk_queue *queue);
 /* Whether the card had sent everything by the last reclaim. */
-_Bool dpdk_tx_is_empty(const struct dpdk_port *port);
+_Bool dpdk_tx_is_empty(const struct dpdk_queue *queue);
 /* Frees the buffers that the card has sent. While there is little room, it announces more. */
-void dpdk_tx_reclaim(struct dpdk_port *port);
+void dpdk_tx_reclaim(struct dpdk_queue *queue);
 /* Begins a frame, to which dpdk_tx_write() adds from 1 to DPDK_MAX_FRAME bytes in all. */
-void dpdk_tx_begin(struct dpdk_port *port, const struct dpdk_tx_frame *frame);
-void dpdk_tx_write(struct dpdk_port *port, const void *from, __u32 size);
+void dpdk_tx_begin(struct dpdk_queue *queue, const struct dpdk_tx_frame *frame);
+void dpdk_tx_write(struct dpdk_queue *queue, const void *from, __u32 size);
 /* Hands the card the frames that were begun, and reclaims. */
-void dpdk_tx_flush(struct dpdk_port *port);
+void dpdk_tx_flush(struct dpdk_queue *queue);
 
 /* The kernel provides these. */
 void *dpdk_os_alloc(unsigned long size, unsigned long alignment); /* zeroed */

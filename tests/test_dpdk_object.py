@@ -17,7 +17,16 @@ def test_only_the_hardened_paths_are_linked(code):
     functions = set(re.findall(r"^\w+ <(\w+)[.\w]*>:$", code, re.MULTILINE))
     bursts = {name for name in functions if re.match("virtio_(recv|xmit)_.*pkts", name)}
     assert bursts == {"virtio_recv_mergeable_pkts", "virtio_xmit_pkts"}
-    unhardened = "packed|inorder|_vec$|ioport|send_command|get_ptype|cksum|kvargs|_tel_"
+    bursts = {name for name in functions if re.match("(eth_em|i40e)_.*_pkts", name)}
+    assert bursts == {
+        f"{driver}_{burst}_pkts"
+        for driver in ("eth_em", "i40e")
+        for burst in ("recv_scattered", "xmit")
+    }
+    unhardened = (
+        "packed|inorder|_vec$|ioport|virtio_send_command|get_ptype|_cksum|kvargs|_tel_"
+        "|_vf_|fdir|_dcb|lldp|_tm_|vmdq|ich8lan|_8254[0-7]|82575|_mbx"
+    )
     assert not [name for name in functions if re.search(unhardened, name)]
 
 

@@ -91,6 +91,13 @@ int rte_pci_read_config(const struct rte_pci_device *device, void *to, size_t si
 	return size;
 }
 
+int rte_pci_write_config(const struct rte_pci_device *device __rte_unused,
+			 const void *from __rte_unused, size_t size __rte_unused,
+			 off_t offset __rte_unused)
+{
+	return -1;
+}
+
 /* The host maps the BARs, for the whole run. */
 int rte_pci_map_device(struct rte_pci_device *device __rte_unused)
 {
@@ -145,6 +152,14 @@ static struct rte_pci_driver *find_driver(const struct rte_pci_id *id)
 		}
 	}
 	return NULL;
+}
+
+const char *env_driver_name(const struct pci_function *function)
+{
+	struct rte_pci_id id = identify(function);
+	struct rte_pci_driver *driver = find_driver(&id);
+
+	return driver ? driver->driver.name : NULL;
 }
 
 int env_probe(const struct pci_function *function)

@@ -4,6 +4,7 @@
 #include <stdarg.h>
 #include <unistd.h>
 
+#include <rte_cycles.h>
 #include <rte_eal.h>
 #include <rte_eal_memconfig.h>
 #include <rte_errno.h>
@@ -40,6 +41,8 @@ void env_init(void)
 	CONSTRUCT(eth_dev_init_cb_lists);
 	/* Each driver registers the ids of its cards. */
 	CONSTRUCT(rte_virtio_net_pci_pmd_init);
+	CONSTRUCT(pciinitfn_net_e1000_em);
+	CONSTRUCT(pciinitfn_net_i40e);
 }
 
 void card_misbehaved(const char *how)
@@ -87,6 +90,13 @@ int usleep(useconds_t microseconds)
 	dpdk_os_sleep(microseconds);
 	return 0;
 }
+
+void rte_delay_us_sleep(unsigned int microseconds)
+{
+	dpdk_os_sleep(microseconds);
+}
+
+void (*rte_delay_us)(unsigned int microseconds) = rte_delay_us_sleep;
 
 enum rte_proc_type_t rte_eal_process_type(void)
 {

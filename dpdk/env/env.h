@@ -10,7 +10,13 @@
 /* Runs the libraries' and drivers' constructors, the first time. */
 void env_init(void);
 
+/* The driver that lists the function's id, or NULL. */
+const char *env_driver_name(const struct pci_function *function);
+
 /* Gives the function to the driver that lists its id. Returns its port, or a negated error. */
 int env_probe(const struct pci_function *function);
+
+/* Runs the alarm that a driver has set. Returns the microseconds until the next, or 0. */
+uint64_t env_ring_alarm(void);
 
 #endif

@@ -1,5 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
-/* No interrupt reaches an enclave. Drivers that ask for one are told so. */
+/*
+ * No interrupt reaches an enclave. Drivers that ask for one are told so. They then bind all of
+ * their queues to one vector, which is enough for the host to wake a CPU.
+ */
 #include <errno.h>
 
 #include <rte_interrupts.h>
@@ -59,4 +62,24 @@ int rte_intr_vec_list_index_set(struct rte_intr_handle *handle, int index, int v
 
 void rte_intr_vec_list_free(struct rte_intr_handle *handle)
 {
+}
+
+int rte_intr_allow_others(struct rte_intr_handle *handle)
+{
+	return 1;
+}
+
+int rte_intr_dp_is_en(struct rte_intr_handle *handle)
+{
+	return 0;
+}
+
+int rte_intr_nb_efd_get(const struct rte_intr_handle *handle)
+{
+	return 0;
+}
+
+int rte_intr_vec_list_index_get(const struct rte_intr_handle *handle, int index)
+{
+	return RTE_INTR_VEC_RXTX_OFFSET;
 }

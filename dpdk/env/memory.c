@@ -82,6 +82,17 @@ const struct rte_memzone *rte_memzone_reserve(const char *name, size_t size, int
 	return rte_memzone_reserve_aligned(name, size, socket, flags, RTE_CACHE_LINE_SIZE);
 }
 
+const struct rte_memzone *rte_memzone_reserve_bounded(const char *name, size_t size, int socket,
+						      unsigned int flags, unsigned int alignment,
+						      unsigned int boundary)
+{
+	rte_errno = EINVAL;
+	if (size > boundary)
+		return NULL;
+	return rte_memzone_reserve_aligned(name, size, socket, flags,
+					   RTE_MAX(alignment, rte_align32pow2(size)));
+}
+
 /* Drivers look a zone up when its name was taken, and names never collide here. */
 const struct rte_memzone *rte_memzone_lookup(const char *name __rte_unused)
 {

@@ -18,11 +18,16 @@
 #define RTE_MEMPOOL_CACHE_MAX_SIZE 64
 
 #define RTE_MAX_ETHPORTS 1
-#define RTE_MAX_QUEUES_PER_PORT 1
+#define RTE_MAX_QUEUES_PER_PORT 4
 #define RTE_ETHDEV_QUEUE_STAT_CNTRS 1
 #define RTE_MAX_MULTI_HOST_CTRLS 1
 #define RTE_PKTMBUF_HEADROOM 16
 #define RTE_LOG_DP_LEVEL RTE_LOG_ERR
+
+#define RTE_LIBRTE_I40E_16BYTE_RX_DESC 1
+#define RTE_LIBRTE_I40E_QUEUE_NUM_PER_PF RTE_MAX_QUEUES_PER_PORT
+#define RTE_LIBRTE_I40E_QUEUE_NUM_PER_VF 4
+#define RTE_LIBRTE_I40E_QUEUE_NUM_PER_VM 4
 
 /* Constructors become plain functions. env/eal.c calls some, and the linker drops the rest. */
 #define RTE_INIT_PRIO(name, priority)  \

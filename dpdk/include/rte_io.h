@@ -14,4 +14,9 @@
 #define rte_write16(value, address) sealed_register_write(address, 2, (uint16_t)(value))
 #define rte_write32(value, address) sealed_register_write(address, 4, value)
 
+/* Only paths that are compiled out use these. They are never defined, so that the link proves it.
+ */
+uint64_t rte_read64(const volatile void *address);
+void rte_write32_wc(uint32_t value, volatile void *address);
+
 #endif

@@ -16,12 +16,14 @@ static bool nic_poll(struct lkl_poller *poller)
 
 	if (!READ_ONCE(nic->up))
 		return false;
-	if (unlikely(netif_tx_queue_stopped(nic->queue)))
-		busy = nic_restart_queue(nic);
-	if (dpdk_rx_pending(nic->port)) {
-		/* Runs as soon as bottom halves are on again, unless another CPU is receiving. */
-		napi_schedule(&nic->napi);
-		busy = true;
+	for_each_nic_queue(queue, nic) {
+		if (unlikely(netif_tx_queue_stopped(queue->tx)))
+			busy |= nic_restart_queue(queue);
+		if (dpdk_rx_pending(queue->dpdk)) {
+			/* Runs once bottom halves are on again, unless another CPU is receiving. */
+			napi_schedule(&queue->napi);
+			busy = true;
+		}
 	}
 	return busy;
 }
@@ -31,12 +33,14 @@ static int nic_open(struct net_device *netdev)
 {
 	struct nic *nic = netdev_priv(netdev);
 
-	napi_enable(&nic->napi);
-	/* The ring may still be full, so the queue starts as it restarts. */
-	netif_tx_stop_queue(nic->queue);
-	local_bh_disable();
-	nic_restart_queue(nic);
-	local_bh_enable();
+	for_each_nic_queue(queue, nic) {
+		napi_enable(&queue->napi);
+		/* The ring may still be full, so the queue starts as it restarts. */
+		netif_tx_stop_queue(queue->tx);
+		local_bh_disable();
+		nic_restart_queue(queue);
+		local_bh_enable();
+	}
 	WRITE_ONCE(nic->up, true);
 	return 0;
 }
@@ -46,9 +50,11 @@ static int nic_stop(struct net_device *netdev)
 	struct nic *nic = netdev_priv(netdev);
 
 	WRITE_ONCE(nic->up, false);
-	napi_disable(&nic->napi);
+	for_each_nic_queue(queue, nic)
+		napi_disable(&queue->napi);
 	netif_tx_disable(netdev);
-	nic_drain(nic);
+	for_each_nic_queue(queue, nic)
+		nic_drain(queue);
 	return 0;
 }
 
@@ -66,7 +72,7 @@ static void nic_get_drvinfo(struct net_device *netdev, struct ethtool_drvinfo *i
 {
 	struct nic *nic = netdev_priv(netdev);
 
-	strscpy(info->driver, nic->driver);
+	strscpy(info->driver, nic->info.driver);
 }
 
 static const struct net_device_ops nic_ops = {
@@ -84,7 +90,7 @@ static const struct ethtool_ops nic_ethtool_ops = {
 
 static int __init nic_register(struct dpdk_port *port, const struct dpdk_port_info *info)
 {
-	struct net_device *netdev = alloc_etherdev(sizeof(struct nic));
+	struct net_device *netdev = alloc_etherdev_mq(sizeof(struct nic), info->queue_count);
 	struct nic *nic;
 	int error;
 
@@ -94,9 +100,17 @@ static int __init nic_register(struct dpdk_port *port, const struct dpdk_port_in
 	nic->poller = (struct lkl_poller){ .poll = nic_poll, .rate = LKL_POLL_EAGER };
 	nic->port = port;
 	nic->netdev = netdev;
-	nic->queue = netdev_get_tx_queue(netdev, 0);
-	nic->driver = info->driver;
-	netif_napi_add(netdev, &nic->napi, nic_receive);
+	nic->info = *info;
+	for (unsigned int i = 0; i < info->queue_count; i++) {
+		nic->queues[i].dpdk = dpdk_port_queue(port, i);
+		nic->queues[i].tx = netdev_get_tx_queue(netdev, i);
+		netif_napi_add(netdev, &nic->queues[i].napi, nic_receive);
+	}
+	if (info->real) {
+		spin_lock_init(&nic->arm_lock);
+		nic->poller.arm = nic_arm;
+		nic->poller.disarm = nic_disarm;
+	}
 
 	netdev->netdev_ops = &nic_ops;
 	netdev->ethtool_ops = &nic_ethtool_ops;
@@ -116,7 +130,10 @@ static int __init nic_register(struct dpdk_port *port, const struct dpdk_port_in
 		return error;
 	/* An operational state that is "up" rather than "unknown" takes a change of carrier. */
 	netif_carrier_off(netdev);
-	netif_carrier_on(netdev);
+	if (info->real)
+		nic_watch_link(nic);
+	else
+		netif_carrier_on(netdev);
 	lkl_poller_start_everywhere(&nic->poller);
 	return 0;
 }
@@ -125,7 +142,7 @@ static void __init nic_probe(const struct pci_function *function)
 {
 	struct dpdk_port_info info;
 	struct dpdk_port *port;
-	int error = dpdk_port_open(function, &port, &info);
+	int error = dpdk_port_open(function, num_possible_cpus(), &port, &info);
 
 	if (error == -ENODEV)
 		lkl_fail("there is no driver for the network card %04x:%04x", function->vendor,

@@ -8,18 +8,34 @@
 
 #include "dpdk/port.h"
 
-/* NAPI serialises the port's receive calls, the queue's lock its transmit calls, RTNL the rest. */
-struct nic {
-	struct lkl_poller poller;
-	struct dpdk_port *port;
-	struct net_device *netdev;
-	struct netdev_queue *queue;
-	const char *driver;
-	bool up;
+/* NAPI serialises the receive calls of `dpdk`, and the lock of `tx` its transmit calls. */
+struct nic_queue {
+	struct dpdk_queue *dpdk;
+	struct netdev_queue *tx;
 
 	struct napi_struct napi ____cacheline_aligned;
 	struct page_frag pages; /* where large frames go */
 };
+
+/* RTNL serialises the port's calls. */
+struct nic {
+	struct lkl_poller poller;
+	struct dpdk_port *port;
+	struct net_device *netdev;
+	struct dpdk_port_info info;
+	bool up;
+
+	struct nic_queue queues[DPDK_MAX_QUEUES];
+
+	/* For a real card. */
+	struct delayed_work watch ____cacheline_aligned;
+	spinlock_t arm_lock;
+	unsigned int sleepers;
+};
+
+#define for_each_nic_queue(queue, nic)                \
+	for (struct nic_queue *queue = (nic)->queues; \
+	     queue < (nic)->queues + (nic)->info.queue_count; queue++)
 
 int nic_receive(struct napi_struct *napi, int budget);
 
@@ -27,8 +43,14 @@ netdev_tx_t nic_transmit(struct sk_buff *skb, struct net_device *netdev);
 netdev_features_t nic_check_features(struct sk_buff *skb, struct net_device *netdev,
 				     netdev_features_t features);
 /* Restarts the stopped queue if the card has made room, and says whether it did. */
-bool nic_restart_queue(struct nic *nic);
+bool nic_restart_queue(struct nic_queue *queue);
 /* Gives the card a while to send what it holds. May sleep. */
-void nic_drain(struct nic *nic);
+void nic_drain(struct nic_queue *queue);
+
+/* A real card's poller hooks. */
+u64 nic_arm(struct lkl_poller *poller);
+void nic_disarm(struct lkl_poller *poller);
+/* Gives a real card's link a while to come up, and has the carrier follow it from then on. */
+void nic_watch_link(struct nic *nic);
 
 #endif

@@ -11,9 +11,9 @@
 #define LINEAR_MAX_SIZE 1536
 #define HEAD_SIZE 128
 
-static bool copy_to_pages(struct nic *nic, struct sk_buff *skb, u32 size)
+static bool copy_to_pages(struct nic_queue *queue, struct sk_buff *skb, u32 size)
 {
-	struct page_frag *pages = &nic->pages;
+	struct page_frag *pages = &queue->pages;
 
 	while (size) {
 		unsigned int index = skb_shinfo(skb)->nr_frags;
@@ -25,7 +25,7 @@ static bool copy_to_pages(struct nic *nic, struct sk_buff *skb, u32 size)
 			return false;
 		piece = min(size, pages->size - pages->offset);
 		taken = ALIGN(piece, L1_CACHE_BYTES);
-		dpdk_rx_read(nic->port, page_address(pages->page) + pages->offset, piece);
+		dpdk_rx_read(queue->dpdk, page_address(pages->page) + pages->offset, piece);
 		get_page(pages->page);
 		skb_add_rx_frag(skb, index, pages->page, pages->offset, piece, taken);
 		pages->offset += taken;
@@ -34,15 +34,15 @@ static bool copy_to_pages(struct nic *nic, struct sk_buff *skb, u32 size)
 	return true;
 }
 
-static struct sk_buff *copy_in(struct nic *nic, u32 size)
+static struct sk_buff *copy_in(struct nic_queue *queue, u32 size)
 {
 	u32 head_size = size <= LINEAR_MAX_SIZE ? size : HEAD_SIZE;
-	struct sk_buff *skb = napi_alloc_skb(&nic->napi, head_size);
+	struct sk_buff *skb = napi_alloc_skb(&queue->napi, head_size);
 
 	if (!skb)
 		return NULL;
-	dpdk_rx_read(nic->port, __skb_put(skb, head_size), head_size);
-	if (!copy_to_pages(nic, skb, size - head_size)) {
+	dpdk_rx_read(queue->dpdk, __skb_put(skb, head_size), head_size);
+	if (!copy_to_pages(queue, skb, size - head_size)) {
 		kfree_skb(skb);
 		return NULL;
 	}
@@ -91,10 +91,10 @@ static bool accept_claims(struct sk_buff *skb, const struct dpdk_rx_frame *frame
 	       accept_segment_size(skb, frame->untrusted_segment_size);
 }
 
-static void receive_frame(struct nic *nic, const struct dpdk_rx_frame *frame)
+static void receive_frame(struct nic_queue *queue, const struct dpdk_rx_frame *frame)
 {
-	struct net_device *netdev = nic->netdev;
-	struct sk_buff *skb = copy_in(nic, frame->size);
+	struct net_device *netdev = queue->napi.dev;
+	struct sk_buff *skb = copy_in(queue, frame->size);
 
 	if (!skb) {
 		DEV_STATS_INC(netdev, rx_dropped);
@@ -107,17 +107,17 @@ static void receive_frame(struct nic *nic, const struct dpdk_rx_frame *frame)
 		return;
 	}
 	dev_sw_netstats_rx_add(netdev, frame->size);
-	napi_gro_receive(&nic->napi, skb);
+	napi_gro_receive(&queue->napi, skb);
 }
 
 int nic_receive(struct napi_struct *napi, int budget)
 {
-	struct nic *nic = container_of(napi, struct nic, napi);
+	struct nic_queue *queue = container_of(napi, struct nic_queue, napi);
 	struct dpdk_rx_frame frame;
 	int count;
 
-	for (count = 0; count < budget && dpdk_rx_next(nic->port, &frame); count++)
-		receive_frame(nic, &frame);
+	for (count = 0; count < budget && dpdk_rx_next(queue->dpdk, &frame); count++)
+		receive_frame(queue, &frame);
 	if (count < budget)
 		napi_complete_done(napi, count);
 	return count;

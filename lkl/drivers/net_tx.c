@@ -4,15 +4,38 @@
  * freed at once, so no socket ever waits for the card to report a completion.
  */
 #include <linux/delay.h>
+#include <linux/if_vlan.h>
+#include <linux/ip.h>
 #include <linux/tcp.h>
 #include <linux/udp.h>
 
 #include "net.h"
 
+static bool card_can_parse(const struct sk_buff *skb, int link_size, int ip_size, int l4_size)
+{
+	return link_size == ETH_HLEN &&
+	       (skb->protocol == htons(ETH_P_IP) || skb->protocol == htons(ETH_P_IPV6)) &&
+	       ip_size >= sizeof(struct iphdr) && ip_size <= DPDK_TX_MAX_PARSED_IP_HEADER &&
+	       !(ip_size % 4) && link_size + ip_size + l4_size <= skb->len;
+}
+
+static bool card_can_segment(const struct sk_buff *skb, const struct dpdk_port_info *info)
+{
+	u32 tcp_size = __tcp_hdrlen((struct tcphdr *)skb_checksum_start(skb));
+	u32 header_size = skb_checksum_start_offset(skb) + tcp_size;
+	u32 segment_size = skb_shinfo(skb)->gso_size;
+
+	return tcp_size >= sizeof(struct tcphdr) && header_size < skb->len &&
+	       segment_size >= info->tx_limits.min_segment_size &&
+	       segment_size <= info->tx_limits.max_segment_size &&
+	       header_size + segment_size <= ETH_HLEN + info->max_mtu;
+}
+
 /* A packet socket can ask for any offload at any offset. Linux does those that DPDK cannot name. */
 netdev_features_t nic_check_features(struct sk_buff *skb, struct net_device *netdev,
 				     netdev_features_t features)
 {
+	const struct nic *nic = netdev_priv(netdev);
 	int link_size = skb_network_offset(skb);
 	int ip_size = skb_checksum_start_offset(skb) - link_size;
 	bool tcp = skb->csum_offset == offsetof(struct tcphdr, check);
@@ -22,8 +45,15 @@ netdev_features_t nic_check_features(struct sk_buff *skb, struct net_device *net
 	    link_size > DPDK_TX_MAX_LINK_HEADER || ip_size < 0 || ip_size > DPDK_TX_MAX_IP_HEADER ||
 	    !(tcp || udp))
 		return features & ~(NETIF_F_CSUM_MASK | NETIF_F_GSO_MASK);
+	if (nic->info.tx_limits.parses_headers &&
+	    !card_can_parse(skb, link_size, ip_size,
+			    tcp ? sizeof(struct tcphdr) : sizeof(struct udphdr)))
+		return features & ~(NETIF_F_CSUM_MASK | NETIF_F_GSO_MASK);
 	if (skb_is_gso(skb) &&
 	    (!tcp || link_size + ip_size + sizeof(struct tcphdr) > skb_headlen(skb)))
+		return features & ~NETIF_F_GSO_MASK;
+	if (nic->info.tx_limits.parses_headers && skb_is_gso(skb) &&
+	    !card_can_segment(skb, &nic->info))
 		return features & ~NETIF_F_GSO_MASK;
 	return features;
 }
@@ -49,65 +79,94 @@ static struct dpdk_tx_frame describe(const struct sk_buff *skb)
 	return frame;
 }
 
-static void copy_out(struct dpdk_port *port, const struct sk_buff *skb)
+/* Puts a frame in the form that dpdk_tx_limits describes. Returns false if it cannot be sent. */
+static bool prepare_for_parsing(struct sk_buff *skb, struct dpdk_tx_frame *frame,
+				const struct dpdk_port_info *info)
 {
-	const struct skb_shared_info *shared = skb_shinfo(skb);
-	struct dpdk_tx_frame frame = describe(skb);
+	struct tcphdr *tcp;
 
-	dpdk_tx_begin(port, &frame);
-	dpdk_tx_write(port, skb->data, skb_headlen(skb));
+	if (frame->offload != DPDK_TX_TCP_SEGMENTS)
+		return skb->len <= VLAN_ETH_HLEN + info->max_mtu;
+	if (skb_cow_head(skb, 0))
+		return false;
+	tcp = (struct tcphdr *)skb_checksum_start(skb);
+	csum_replace_by_diff(&tcp->check,
+			     (__force __wsum)htonl(skb->len - skb_checksum_start_offset(skb)));
+	frame->ip_checksum = !frame->ipv6;
+	if (frame->ip_checksum)
+		ip_hdr(skb)->check = 0;
+	return true;
+}
+
+static bool copy_out(struct dpdk_queue *queue, struct sk_buff *skb,
+		     const struct dpdk_port_info *info)
+{
+	static const u8 padding[ETH_ZLEN];
+	struct dpdk_tx_frame frame = describe(skb);
+	const struct skb_shared_info *shared;
+
+	if (unlikely(!skb->len || skb->len > DPDK_MAX_FRAME))
+		return false;
+	if (info->tx_limits.parses_headers && !prepare_for_parsing(skb, &frame, info))
+		return false;
+
+	skb_tx_timestamp(skb);
+	shared = skb_shinfo(skb);
+	dpdk_tx_begin(queue, &frame);
+	dpdk_tx_write(queue, skb->data, skb_headlen(skb));
 	for (unsigned int i = 0; i < shared->nr_frags; i++)
-		dpdk_tx_write(port, skb_frag_address(&shared->frags[i]),
+		dpdk_tx_write(queue, skb_frag_address(&shared->frags[i]),
 			      skb_frag_size(&shared->frags[i]));
+	if (unlikely(skb->len < info->tx_limits.min_frame_size))
+		dpdk_tx_write(queue, padding, info->tx_limits.min_frame_size - skb->len);
+	return true;
 }
 
 netdev_tx_t nic_transmit(struct sk_buff *skb, struct net_device *netdev)
 {
 	struct nic *nic = netdev_priv(netdev);
+	struct nic_queue *queue = &nic->queues[skb_get_queue_mapping(skb)];
 
-	if (likely(skb->len && skb->len <= DPDK_MAX_FRAME)) {
-		skb_tx_timestamp(skb);
-		copy_out(nic->port, skb);
+	if (likely(copy_out(queue->dpdk, skb, &nic->info)))
 		dev_sw_netstats_tx_add(netdev, 1, skb->len);
-	} else {
+	else
 		DEV_STATS_INC(netdev, tx_dropped);
-	}
 
-	if (!netdev_xmit_more() || !dpdk_tx_has_room(nic->port)) {
-		dpdk_tx_flush(nic->port);
-		if (!dpdk_tx_has_room(nic->port))
-			netif_tx_stop_queue(nic->queue);
+	if (!netdev_xmit_more() || !dpdk_tx_has_room(queue->dpdk)) {
+		dpdk_tx_flush(queue->dpdk);
+		if (!dpdk_tx_has_room(queue->dpdk))
+			netif_tx_stop_queue(queue->tx);
 	}
 	dev_consume_skb_any(skb);
 	return NETDEV_TX_OK;
 }
 
-bool nic_restart_queue(struct nic *nic)
+bool nic_restart_queue(struct nic_queue *queue)
 {
 	bool has_room;
 
 	/* Whoever has the lock is awake, and will poll again. */
-	if (!__netif_tx_trylock(nic->queue))
+	if (!__netif_tx_trylock(queue->tx))
 		return false;
-	dpdk_tx_reclaim(nic->port);
-	has_room = dpdk_tx_has_room(nic->port);
+	dpdk_tx_reclaim(queue->dpdk);
+	has_room = dpdk_tx_has_room(queue->dpdk);
 	if (has_room)
-		netif_tx_wake_queue(nic->queue);
-	__netif_tx_unlock(nic->queue);
+		netif_tx_wake_queue(queue->tx);
+	__netif_tx_unlock(queue->tx);
 	return has_room;
 }
 
-void nic_drain(struct nic *nic)
+void nic_drain(struct nic_queue *queue)
 {
 	unsigned long deadline = jiffies + HZ;
 
 	do {
 		bool empty;
 
-		__netif_tx_lock_bh(nic->queue);
-		dpdk_tx_reclaim(nic->port);
-		empty = dpdk_tx_is_empty(nic->port);
-		__netif_tx_unlock_bh(nic->queue);
+		__netif_tx_lock_bh(queue->tx);
+		dpdk_tx_reclaim(queue->dpdk);
+		empty = dpdk_tx_is_empty(queue->dpdk);
+		__netif_tx_unlock_bh(queue->tx);
 		if (empty)
 			return;
 		usleep_range(100, 200);

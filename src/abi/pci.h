@@ -7,9 +7,9 @@
  *
  * Interrupts never enter the enclave. Those of a real network card only end a HOST_SLEEP: the host
  * enables MSI-X, or else MSI, and any vector wakes a sleeping CPU unless one is polling. There are
- * at least two vectors where the card has them. The driver keeps the card's causes masked, unmasks
- * receive and link changes in its poller's `arm`, and masks them again in `disarm`. A wake-up is a
- * hint, and does not say which vector fired. A real drive raises no interrupts: while it has
+ * at least two vectors where the card has them. The driver unmasks receive in its poller's `arm`,
+ * and masks it again in `disarm` if the card allows. A wake-up is a hint, and does not say which
+ * vector fired, so the link is watched by a timer. A real drive raises no interrupts: while it has
  * commands in flight, `arm` bounds the sleep.
  */
 #ifndef ABI_PCI_H

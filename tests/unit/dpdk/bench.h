@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * A test bench on which the enclave's DPDK drives the software card, in one thread. The tests hold
+ * A test bench on which the enclave's DPDK drives a software card, in one thread. The tests hold
  * the other end of the cable, and may tamper with the card's registers and rings.
  */
 #ifndef TESTS_UNIT_DPDK_BENCH_H
@@ -10,6 +10,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/wait.h>
 
 #include "check.h"
 #include "dpdk/port.h"
@@ -35,13 +36,17 @@ static const uint8_t card_mac[ETH_ALEN] = { 2, 3, 4, 5, 6, 7 };
 
 static struct {
 	struct net_backend backend;
-	struct card *card;
+	void (*plug_in)(void);
+	struct device *device;
+	struct card *card; /* if that is the virtio card */
 	struct virtqueue *rx, *tx;
 	struct host_pci pci;
 	uint8_t *dma;
 	__u64 need_wakeup;
 
+	unsigned int cpus;
 	struct dpdk_port *port;
+	struct dpdk_queue *queue; /* the first */
 	struct dpdk_port_info info;
 
 	uint64_t offloads;
@@ -53,7 +58,7 @@ static struct {
 	bool cpus_are_busy;
 	/* The driver must stop for this reason. "" stands for any that blames the card. */
 	const char *expected_failure;
-} bench;
+} bench = { .cpus = 1 };
 
 /* The enclave, as DPDK sees it. */
 
@@ -86,7 +91,7 @@ void clear_host(void *to, unsigned long size)
 long host_call(unsigned long call, unsigned long function, unsigned long reg, unsigned long width,
 	       unsigned long value)
 {
-	struct device *device = &bench.card->virtio.device;
+	struct device *device = bench.device;
 
 	CHECK_EQ(function, 0);
 	if (call == HOST_PCI_NOTIFY) {
@@ -120,6 +125,7 @@ void dpdk_os_sleep(unsigned long microseconds __attribute__((unused)))
 void dpdk_os_log(const char *format, va_list arguments)
 {
 	vfprintf(stdout, format, arguments);
+	fflush(stdout);
 }
 
 void dpdk_os_fail(const char *how)
@@ -221,22 +227,13 @@ static void *map_pages(size_t size)
 	return pages;
 }
 
-static void bench_plug_in(void)
+static void bench_plug_in(struct device *device)
 {
 	static struct device_counters counters;
-	struct device *device;
 
-	bench.backend = (struct net_backend){
-		.offloads = ALL_OFFLOADS,
-		.set_offloads = cable_set_offloads,
-		.receive = cable_receive,
-		.send = cable_send,
-	};
-	device = virtio_net_open(&bench.backend, card_mac, NULL);
 	device->counters = &counters;
-	bench.card = (struct card *)device;
-	bench.rx = &bench.card->virtio.state.queues[RX_QUEUE];
-	bench.tx = &bench.card->virtio.state.queues[TX_QUEUE];
+	device->bars[0] = map_pages(device->bar_sizes[0]);
+	bench.device = device;
 	bench.dma = map_pages(device->dma_size);
 	bench.pci = (struct host_pci){
 		.dma_address = (uintptr_t)bench.dma,
@@ -246,22 +243,35 @@ static void bench_plug_in(void)
 		.functions[0] = {
 			.flags = HOST_PCI_SERVED,
 			.need_wakeup = (uintptr_t)&bench.need_wakeup,
-			.bars[0] = { (uintptr_t)map_pages(device->bar_sizes[0]), device->bar_sizes[0] },
+			.bars[0] = { (uintptr_t)device->bars[0], device->bar_sizes[0] },
 		},
 	};
 	memcpy(bench.pci.functions[0].config, device->config, HOST_PCI_CONFIG_SIZE);
 	untrusted_boot.pci = (uintptr_t)&bench.pci;
 }
 
+static inline void bench_plug_in_virtio(void)
+{
+	bench.card = (struct card *)virtio_net_open(&bench.backend, card_mac, NULL);
+	bench.rx = &bench.card->virtio.state.queues[RX_QUEUE];
+	bench.tx = &bench.card->virtio.state.queues[TX_QUEUE];
+	bench_plug_in(&bench.card->virtio.device);
+}
+
 static int bench_try_open(void)
 {
+	int error;
+
 	CHECK(!pci_functions_init());
-	return dpdk_port_open(pci_function(0), &bench.port, &bench.info);
+	error = dpdk_port_open(pci_function(0), bench.cpus, &bench.port, &bench.info);
+	if (!error)
+		bench.queue = dpdk_port_queue(bench.port, 0);
+	return error;
 }
 
 static void bench_run_card(void)
 {
-	while (card_poll(&bench.card->virtio.device))
+	while (bench.device->ops->poll && bench.device->ops->poll(bench.device))
 		;
 }
 
@@ -270,5 +280,34 @@ static void bench_open(void)
 	CHECK_EQ(bench_try_open(), 0);
 	bench_run_card();
 }
+
+/* Runs a test in a process of its own. With a reason, the driver must stop for it. */
+static bool run(const char *name, void (*test)(void), const char *reason, unsigned int seed)
+{
+	int status;
+
+	if (!fork()) {
+		srandom(seed);
+		bench.expected_failure = reason;
+		bench.backend = (struct net_backend){
+			.offloads = ALL_OFFLOADS,
+			.set_offloads = cable_set_offloads,
+			.receive = cable_receive,
+			.send = cable_send,
+		};
+		bench.plug_in();
+		test();
+		if (reason)
+			FAIL("the driver did not stop");
+		_exit(0);
+	}
+	CHECK(wait(&status) > 0);
+	if (status)
+		fprintf(stderr, "FAILED: %s, with seed %u\n", name, seed);
+	return !status;
+}
+
+#define SURVIVES(test) passed &= run(#test, test, NULL, 1)
+#define STOPS(test, reason) passed &= run(#test, test, reason, 1)
 
 #endif

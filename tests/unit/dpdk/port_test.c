@@ -1,7 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The hardened virtio driver against the software card: honest, then with a lie for each guard. */
-#include <sys/wait.h>
-
 #include "unit/dpdk/bench.h"
 
 #define RING_SIZE 256
@@ -46,11 +44,11 @@ static struct dpdk_rx_frame take(const struct packet *packet)
 	uint8_t *copy = malloc(packet->size);
 	size_t first = random() % packet->size;
 
-	CHECK(dpdk_rx_pending(bench.port));
-	CHECK(dpdk_rx_next(bench.port, &frame));
+	CHECK(dpdk_rx_pending(bench.queue));
+	CHECK(dpdk_rx_next(bench.queue, &frame));
 	CHECK_EQ(frame.size, packet->size);
-	dpdk_rx_read(bench.port, copy, first);
-	dpdk_rx_read(bench.port, copy + first, packet->size - first);
+	dpdk_rx_read(bench.queue, copy, first);
+	dpdk_rx_read(bench.queue, copy + first, packet->size - first);
 	CHECK(!memcmp(copy, packet->frame, packet->size));
 	free(copy);
 	return frame;
@@ -63,9 +61,9 @@ static unsigned int drain(void)
 	struct dpdk_rx_frame frame;
 	unsigned int count;
 
-	for (count = 0; dpdk_rx_next(bench.port, &frame); count++) {
+	for (count = 0; dpdk_rx_next(bench.queue, &frame); count++) {
 		CHECK(frame.size >= ETH_HLEN);
-		dpdk_rx_read(bench.port, copy, frame.size);
+		dpdk_rx_read(bench.queue, copy, frame.size);
 	}
 	return count;
 }
@@ -74,17 +72,17 @@ static void give(const struct packet *packet, struct dpdk_tx_frame frame)
 {
 	size_t first = random() % packet->size;
 
-	CHECK(dpdk_tx_has_room(bench.port));
-	dpdk_tx_begin(bench.port, &frame);
-	dpdk_tx_write(bench.port, packet->frame, first);
-	dpdk_tx_write(bench.port, packet->frame + first, packet->size - first);
+	CHECK(dpdk_tx_has_room(bench.queue));
+	dpdk_tx_begin(bench.queue, &frame);
+	dpdk_tx_write(bench.queue, packet->frame, first);
+	dpdk_tx_write(bench.queue, packet->frame + first, packet->size - first);
 }
 
 static void send_plain(size_t size)
 {
 	fill(&expected, size);
 	give(&expected, (struct dpdk_tx_frame){});
-	dpdk_tx_flush(bench.port);
+	dpdk_tx_flush(bench.queue);
 }
 
 static void check_sent(const struct packet *packet)
@@ -132,8 +130,8 @@ static void exchange(size_t size)
 		take(&expected);
 		give(&expected, (struct dpdk_tx_frame){});
 	}
-	CHECK(!dpdk_rx_pending(bench.port));
-	dpdk_tx_flush(bench.port);
+	CHECK(!dpdk_rx_pending(bench.queue));
+	dpdk_tx_flush(bench.queue);
 	bench_run_card();
 	CHECK_EQ(sent_count, count);
 }
@@ -162,7 +160,7 @@ static void drops_frames_of_impossible_sizes_at_the_card(void)
 
 static void describes_offloads_to_the_card(void)
 {
-	struct dpdk_tx_frame frame = { DPDK_TX_UDP_CHECKSUM, false, 14, 20, 0, 0 };
+	struct dpdk_tx_frame frame = { DPDK_TX_UDP_CHECKSUM, false, false, 14, 20, 0, 0 };
 
 	bench.on_sent = check_sent;
 	bench_open();
@@ -171,10 +169,10 @@ static void describes_offloads_to_the_card(void)
 						      .csum_start = 34,
 						      .csum_offset = 6 };
 	give(&expected, frame);
-	dpdk_tx_flush(bench.port);
+	dpdk_tx_flush(bench.queue);
 	bench_run_card();
 
-	frame = (struct dpdk_tx_frame){ DPDK_TX_TCP_SEGMENTS, true, 14, 40, 32, 1428 };
+	frame = (struct dpdk_tx_frame){ DPDK_TX_TCP_SEGMENTS, true, false, 14, 40, 32, 1428 };
 	fill(&expected, 60000);
 	expected.header = (struct virtio_net_hdr_v1){ .flags = VIRTIO_NET_HDR_F_NEEDS_CSUM,
 						      .gso_type = VIRTIO_NET_HDR_GSO_TCPV6,
@@ -183,7 +181,7 @@ static void describes_offloads_to_the_card(void)
 						      .csum_start = 54,
 						      .csum_offset = 16 };
 	give(&expected, frame);
-	dpdk_tx_flush(bench.port);
+	dpdk_tx_flush(bench.queue);
 	bench_run_card();
 
 	/* These buffers have been used, and nothing of that may show. */
@@ -202,18 +200,18 @@ static void waits_for_room_and_asks_to_be_woken(void)
 	bench_run_card();
 	CHECK_EQ(bench.interrupts, 0);
 
-	dpdk_tx_reclaim(bench.port);
-	for (fill(&expected, DPDK_MAX_FRAME); dpdk_tx_has_room(bench.port); count++)
+	dpdk_tx_reclaim(bench.queue);
+	for (fill(&expected, DPDK_MAX_FRAME); dpdk_tx_has_room(bench.queue); count++)
 		give(&expected, (struct dpdk_tx_frame){});
-	dpdk_tx_flush(bench.port);
+	dpdk_tx_flush(bench.queue);
 	CHECK_EQ(count, RING_SIZE / 4);
-	CHECK(!dpdk_tx_has_room(bench.port));
+	CHECK(!dpdk_tx_has_room(bench.queue));
 	bench_run_card();
 	CHECK_EQ(sent_count, count + 1);
 	CHECK(bench.interrupts);
-	CHECK(!dpdk_tx_is_empty(bench.port));
-	dpdk_tx_reclaim(bench.port);
-	CHECK(dpdk_tx_has_room(bench.port) && dpdk_tx_is_empty(bench.port));
+	CHECK(!dpdk_tx_is_empty(bench.queue));
+	dpdk_tx_reclaim(bench.queue);
+	CHECK(dpdk_tx_has_room(bench.queue) && dpdk_tx_is_empty(bench.queue));
 	CHECK(bench.tx->avail->flags & VRING_AVAIL_F_NO_INTERRUPT);
 }
 
@@ -294,7 +292,7 @@ static void offers_every_feature(void)
 	CHECK_EQ(bench.card->virtio.state.features,
 		 ALL_OFFLOADS | 1 << VIRTIO_NET_F_MAC | 1 << VIRTIO_NET_F_MRG_RXBUF |
 			 1ULL << VIRTIO_F_VERSION_1 | 1ULL << VIRTIO_F_ACCESS_PLATFORM |
-			 1ULL << VIRTIO_F_ORDER_PLATFORM);
+			 1ULL << VIRTIO_F_ORDER_PLATFORM | 1 << VIRTIO_NET_F_STATUS);
 }
 
 static void has_no_mergeable_buffers(void)
@@ -528,7 +526,7 @@ static void tx_completes_what_was_never_sent(void)
 {
 	bench_open();
 	complete(bench.tx, 0, 0);
-	dpdk_tx_reclaim(bench.port);
+	dpdk_tx_reclaim(bench.queue);
 }
 
 static void tx_id_is_too_large(void)
@@ -536,7 +534,7 @@ static void tx_id_is_too_large(void)
 	bench_open();
 	send_plain(100);
 	complete(bench.tx, 0xffff, 0);
-	dpdk_tx_reclaim(bench.port);
+	dpdk_tx_reclaim(bench.queue);
 }
 
 static void tx_id_is_of_a_free_descriptor(void)
@@ -544,7 +542,7 @@ static void tx_id_is_of_a_free_descriptor(void)
 	bench_open();
 	send_plain(100);
 	complete(bench.tx, 7, 0);
-	dpdk_tx_reclaim(bench.port);
+	dpdk_tx_reclaim(bench.queue);
 }
 
 static void tx_id_is_in_the_middle_of_a_chain(void)
@@ -552,7 +550,7 @@ static void tx_id_is_in_the_middle_of_a_chain(void)
 	bench_open();
 	send_plain(40000);
 	complete(bench.tx, bench.tx->desc[0].next, 0);
-	dpdk_tx_reclaim(bench.port);
+	dpdk_tx_reclaim(bench.queue);
 }
 
 static void tx_id_repeats(void)
@@ -562,7 +560,7 @@ static void tx_id_repeats(void)
 	send_plain(100);
 	complete(bench.tx, 0, 0);
 	complete(bench.tx, 0, 0);
-	dpdk_tx_reclaim(bench.port);
+	dpdk_tx_reclaim(bench.queue);
 }
 
 /* Stock DPDK keeps its free list in these, and follows it. */
@@ -615,46 +613,25 @@ static void behaves_at_random(void)
 	bench_open();
 	fill(&expected, DPDK_MAX_FRAME);
 	for (unsigned int round = 0; round < 20; round++) {
-		for (int i = random() % 64; i && dpdk_tx_has_room(bench.port); i--) {
+		for (int i = random() % 64; i && dpdk_tx_has_room(bench.queue); i--) {
 			expected.size = random_size();
 			give(&expected, (struct dpdk_tx_frame){});
 		}
-		dpdk_tx_flush(bench.port);
+		dpdk_tx_flush(bench.queue);
 		misbehave(bench.rx);
 		misbehave(bench.tx);
 		drain();
-		dpdk_tx_reclaim(bench.port);
+		dpdk_tx_reclaim(bench.queue);
 	}
 	_exit(0);
 }
 
 /* DPDK starts only once, so each case has a process. With a reason, the driver must stop for it. */
-static bool run(const char *name, void (*test)(void), const char *reason, unsigned int seed)
-{
-	int status;
-
-	if (!fork()) {
-		srandom(seed);
-		bench.expected_failure = reason;
-		bench_plug_in();
-		test();
-		if (reason)
-			FAIL("the driver did not stop");
-		_exit(0);
-	}
-	CHECK(wait(&status) > 0);
-	if (status)
-		fprintf(stderr, "FAILED: %s, with seed %u\n", name, seed);
-	return !status;
-}
-
-#define SURVIVES(test) passed &= run(#test, test, NULL, 1)
-#define STOPS(test, reason) passed &= run(#test, test, reason, 1)
-
 int main(void)
 {
 	bool passed = true;
 
+	bench.plug_in = bench_plug_in_virtio;
 	SURVIVES(reports_the_card);
 	SURVIVES(works_without_offloads);
 	SURVIVES(carries_every_size_and_wraps_its_indices);
