@@ -24,6 +24,16 @@ SOL_PACKET, PACKET_VNET_HDR, PACKET_IGNORE_OUTGOING = 263, 15, 23
 VIRTIO_HEADER = struct.Struct("<BBHHHH")
 NEEDS_CSUM, DATA_VALID, GSO_TCPV4, GSO_TCPV6 = 1, 2, 1, 4
 
+# Says "step N" as the carrier is up, down and up again, and then waits for its input to end.
+FOLLOW_CARRIER = (
+    *("sh", "-c"),
+    """for state in 1 0 1; do
+        until read now </sys/class/net/eth0/carrier && [ $now = $state ]; do read -t 0.1; done
+        echo "step $((++count))"
+    done
+    exec cat""",
+)
+
 
 class Peer:
     """The host's view of a running netpeer."""

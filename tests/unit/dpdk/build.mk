@@ -4,4 +4,4 @@
 $(eval $(call dpdk_object,$(B)/tests/dpdk,-fsanitize=address --param asan-globals=0 -fpie \
 	-mpreferred-stack-boundary=4))
 
-$(B)/tests/unit/dpdk/port_test: $(B)/tests/dpdk/dpdk.o
+$(addprefix $(B)/tests/unit/dpdk/,em_test i40e_test port_test): $(B)/tests/dpdk/dpdk.o

@@ -1,0 +1,148 @@
+# SPDX-License-Identifier: GPL-2.0
+"""The enclave's i40e driver against the model in i40e/, which is no card.
+
+The enclave's own TCP and UDP make the packets. The model logs the descriptors that the driver made
+of them and carries those out, and the host's kernel checks the frames that result.
+"""
+
+import contextlib
+import json
+import socket
+import time
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+from netpeer import FOLLOW_CARRIER, captured, open_wire, running_peer
+from rkt_io import runtime
+from rkt_io.image import MIB
+from support import ENCLAVE_IP, ENCLAVE_IP6, TAP_OPTIONS, built
+
+BOTH_IPS = pytest.mark.parametrize("ip", [ENCLAVE_IP, ENCLAVE_IP6], ids=["ipv4", "ipv6"])
+# A data descriptor's IIPT and L4T fields.
+IPV6, IPV4, IPV4_WITH_CHECKSUM = 1, 2, 3
+TCP, UDP = 1, 3
+
+
+@pytest.fixture(autouse=True)
+def model(monkeypatch, tmp_path):
+    monkeypatch.setattr(runtime, "LOADER", built("tests/i40e-run"))
+    monkeypatch.setenv("I40E_MODEL", str(tmp_path))
+    return tmp_path
+
+
+@pytest.fixture
+def start(base_image, tap):
+    with contextlib.ExitStack() as stack:
+        yield lambda *options: stack.enter_context(running_peer(base_image, tap, *options))
+
+
+def frames(model, way):
+    lines = (model / "trace").read_text().split("\n")[:-1]
+    return [frame for frame in map(json.loads, lines) if frame["way"] == way]
+
+
+def check_no_checksum_was_wrong(peer):
+    lines = peer.namespace.run("cat", "/proc/net/snmp").splitlines()
+    for names, values in zip(lines[::2], lines[1::2], strict=True):
+        counters = dict(zip(names.split(), values.split(), strict=True))
+        assert counters.get("InCsumErrors", "0") == counters.get("InHdrErrors", "0") == "0"
+    assert peer.counter("Tcp", "InErrs") == peer.counter("Udp", "InErrors") == 0
+
+
+@BOTH_IPS
+@pytest.mark.parametrize("mtu", [1500, 9702])
+def test_tcp_leaves_its_segments_and_checksums_to_the_card(start, tap, model, ip, mtu):
+    tap.ip("link", "set", "tap0", "mtu", str(mtu))
+    peer = start("--mtu", str(mtu))
+    for size in (1, 1447, 65537, 8 * MIB):
+        peer.echo(ip, size)
+    ip_size = 40 if ":" in ip else 20
+    sent = [frame for frame in frames(model, "tx") if frame["offloads"][1] == TCP]
+    large = [frame for frame in sent if frame["mss"]]
+    assert {(*frame["offloads"], *frame["headers"], frame["mss"]) for frame in large} == {
+        (IPV6 if ":" in ip else IPV4_WITH_CHECKSUM, TCP, 14, ip_size, 32, mtu - ip_size - 32)
+    }
+    assert max(frame["descriptors"] for frame in large) > 8
+    assert {(*frame["offloads"], *frame["headers"]) for frame in sent if not frame["mss"]} == {
+        (IPV6 if ":" in ip else IPV4, TCP, 14, ip_size, 20)
+    }
+    assert max(frame["size"] for frame in frames(model, "rx")) == 14 + mtu
+    check_no_checksum_was_wrong(peer)
+
+
+@BOTH_IPS
+def test_udp_leaves_its_checksum_to_the_card_unless_in_fragments(start, tap, model, ip):
+    tap.ip("link", "set", "tap0", "mtu", "9000")
+    peer = start("--mtu", "9000")
+    whole = [*range(40), *range(1995, 2010), *range(4045, 4060), 8952]
+    peer.echo_datagrams(ip, [*whole, 9000, 65507])
+    kind, ip_size = (IPV6, 40) if ":" in ip else (IPV4, 20)
+    sent = [frame for frame in frames(model, "tx") if frame["offloads"][1]]
+    assert [(frame["offloads"], frame["headers"], frame["size"]) for frame in sent] == [
+        ([kind, UDP], [14, ip_size, 8], 14 + ip_size + 8 + size) for size in whole
+    ]
+    check_no_checksum_was_wrong(peer)
+
+
+def test_linux_makes_the_segments_that_are_too_small_for_the_card(start, tap, model):
+    tap.ip("route", "replace", ENCLAVE_IP, "dev", "tap0", "advmss", "200")
+    peer = start()
+    peer.echo(ENCLAVE_IP, MIB // 4)
+    sent = frames(model, "tx")
+    assert max(frame["size"] for frame in sent) == 14 + 40 + 200
+    assert not any(frame["mss"] for frame in sent)
+    check_no_checksum_was_wrong(peer)
+
+
+def test_linux_finds_a_wrong_checksum_that_the_card_passes_on(start, tap):
+    peer = start()
+    with open_wire(tap) as wire, peer.socket(kind=socket.SOCK_DGRAM) as udp:
+        udp.send(b"intact")
+        assert udp.recv(16) == b"intact"
+        answer = next(frame for *_, frame in captured(wire) if frame.endswith(b"intact"))
+        # Swapping both ends' addresses and ports changes neither checksum.
+        parts = [(6, 12), (0, 6), (12, 26), (30, 34), (26, 30), (36, 38), (34, 36), (38, 42)]
+        headers = bytes(10) + b"".join(answer[first:end] for first, end in parts)
+        wire.send(headers + b"broken")
+        wire.send(headers + b"intact")
+        assert udp.recv(16) == b"intact"
+    assert peer.counter("Udp", "InCsumErrors") == 1
+
+
+@pytest.mark.parametrize(("cpus", "queues"), [(1, 1), (3, 3), (6, 4)])
+def test_flows_spread_over_a_queue_for_each_cpu(start, model, cpus, queues):
+    peer = start("--cpus", str(cpus))
+    with ThreadPoolExecutor(8) as clients:
+        list(clients.map(peer.echo, [ENCLAVE_IP, ENCLAVE_IP6] * 32, [MIB // 16] * 64, range(64)))
+    for way in ("rx", "tx"):
+        assert len({frame["queue"] for frame in frames(model, way)}) == queues
+
+
+def test_carrier_follows_the_link(base_image, tap, model):
+    options = (*TAP_OPTIONS, "--read-only")
+    with runtime.Enclave(base_image, *FOLLOW_CARRIER, options=options, namespace=tap) as enclave:
+        enclave.wait_for("step 1")
+        (model / "unplugged").touch()
+        enclave.wait_for("step 2")
+        (model / "unplugged").unlink()
+        enclave.wait_for("step 3")
+        enclave.wait().check()
+
+
+def test_program_starts_once_the_link_is_up(base_image, tap, model):
+    (model / "unplugged").touch()
+    program = ("cat", "/sys/class/net/eth0/carrier")
+    options = (*TAP_OPTIONS, "--read-only")
+    with runtime.Enclave(base_image, *program, options=options, namespace=tap) as enclave:
+        time.sleep(2)
+        (model / "unplugged").unlink()
+        assert enclave.wait().check().stdout == "1\n"
+
+
+def test_unknown_card_gets_one_line_with_its_id(base_image, tap, monkeypatch):
+    monkeypatch.setenv("I40E_MODEL_ID", "10fb")
+    options = (*TAP_OPTIONS, "--read-only")
+    result = runtime.run_enclave(base_image, "true", options=options, namespace=tap)
+    assert result.status == 125
+    (line,) = result.stderr.splitlines()
+    assert "no driver for the network card 8086:10fb" in line
