@@ -36,9 +36,18 @@ check-devices: setup
 	@$(MAKE) test-devices
 
 # Such as `make test-devices TESTS="tests/guest/test_disks.py -k stall"`.
-test-devices: test-products $(VENV)/installed $(GUEST_KERNEL_STAMP)
+test-devices: test-products $(VENV)/installed $(GUEST_KERNEL_STAMP) $(NGINX_STAMP)
 	@rm -rf $(B)/guest && $(MAKE) -s install DESTDIR=$(B)/guest PREFIX=/usr/local
-	@$(TOOLS_ENV) RKT_IO_GUEST_KERNEL=$(GUEST_KERNEL_SRC) $(VENV)/bin/pytest $(or $(TESTS),tests/guest)
+	@$(TOOLS_ENV) RKT_IO_GUEST_KERNEL=$(GUEST_KERNEL_SRC) RKT_IO_NGINX=$(NGINX_SRC) \
+		$(VENV)/bin/pytest $(or $(TESTS),tests/guest)
+
+.PHONY: check-hardware test-hardware
+check-hardware: setup
+	@$(MAKE) test-hardware
+
+# Such as `make check-hardware I40E=0000:01:00.0 I40E_PEER=enp1s0f1`. make exports both.
+test-hardware: test-products $(VENV)/installed
+	@$(TOOLS_ENV) $(VENV)/bin/pytest $(or $(TESTS),tests/hardware)
 
 # A release's archive has no git to list our files.
 OUR_FILES := $(sort $(shell find $(wildcard benchmarks dpdk lkl musl spdk src tests tools) -type f))

@@ -211,6 +211,8 @@ def fetch(name: str, tree: Path) -> None:
                 unpack(archive, work / "tree", tarball.subtree, lambda _: True)
             elif name == "guest_kernel":
                 extract_package(GUEST_PACKAGE, work, is_metapackage=True).rename(work / "tree")
+            elif name == "nginx":
+                extract_package(name, work).rename(work / "tree")
             else:
                 unpack(download_linux(work), work / "tree", "", linux_needs)
             (work / "tree" / STAMP).touch()
@@ -221,7 +223,7 @@ def fetch(name: str, tree: Path) -> None:
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("name", choices=["linux", "guest_kernel", *TARBALLS])
+    parser.add_argument("name", choices=["linux", "guest_kernel", "nginx", *TARBALLS])
     parser.add_argument("tree", type=Path, help="the folder to create")
     arguments = parser.parse_args()
     try:

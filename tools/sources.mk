@@ -29,6 +29,8 @@ $(eval $(call source,SPDK,spdk,20.07,include/spdk/nvme.h))
 $(eval $(call source,MUSL,musl,1.2.5,ldso/dynlink.c))
 # Debian's kernel package, unpacked, for the guest of `make check-devices`.
 $(eval $(call source,GUEST_KERNEL,guest_kernel,6.1,boot))
+# Likewise, since installing it would start a web server.
+$(eval $(call source,NGINX,nginx,debian,usr/sbin/nginx))
 
 # Such as 6.12.57. For recipes only, of rules that depend on $(LINUX_STAMP).
 LINUX_VERSION = $(shell sed -nE '1,5s/^(VERSION|PATCHLEVEL|SUBLEVEL) = //p' $(LINUX_SRC)/Makefile | \

@@ -48,6 +48,11 @@ class Namespace:
         self._holder.kill()
         self._holder.communicate()
 
+    @property
+    def pid(self) -> int:
+        """Names the namespace to `ip link set ... netns`."""
+        return self._holder.pid
+
     def command(self, *command: Argument) -> list[Argument]:
         """The command that runs `command` inside, as the same process."""
         user = ["--user", "--preserve-credentials"] if self._unprivileged else []
@@ -79,7 +84,7 @@ class Namespace:
         self._bring_up(name, addresses, mtu)
 
     def add_veth(self, name: str, address: str, peer: "Namespace", peer_address: str) -> None:
-        self.ip("link", "add", name, "type", "veth", "peer", name, "netns", str(peer._holder.pid))
+        self.ip("link", "add", name, "type", "veth", "peer", name, "netns", str(peer.pid))
         self._bring_up(name, (address,), 1500)
         peer._bring_up(name, (peer_address,), 1500)
 
