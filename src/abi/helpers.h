@@ -8,7 +8,7 @@
  * Standard input is one end of a SOCK_SEQPACKET pair, on which the helper sends one reply. That of
  * rkt-io-userpci carries the window's file, and then the VFIO descriptor of each device. The loan
  * ends when the loader's end is closed or shut down. The helper's end closes once all is given
- * back, which waits for the last descriptor and mapping of the devices to go.
+ * back, which waits for the last VFIO descriptor and mapping to go.
  */
 #ifndef ABI_HELPERS_H
 #define ABI_HELPERS_H
@@ -24,6 +24,13 @@
 #define HELPER_PAGE_SIZE (2ULL << 20)
 #define HELPER_MAX_PAGES (HOST_PCI_MAX_DMA_SIZE / HELPER_PAGE_SIZE)
 #define HELPER_WINDOW_FD 3
+
+/*
+ * Without an IOMMU, each device has these in place of a VFIO descriptor: sysfs's files of its
+ * configuration and of each BAR, or an empty file where there is no BAR.
+ */
+#define HELPER_BARE_FDS (1 + HOST_PCI_BARS)
+#define HELPER_MAX_FDS (1 + HOST_PCI_MAX_FUNCTIONS * HELPER_BARE_FDS)
 
 #define HELPER_CLASS_ETHERNET 0x020000
 

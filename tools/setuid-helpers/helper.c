@@ -95,7 +95,7 @@ void send_reply(const struct helper_reply *reply, const int *fds, unsigned int f
 {
 	union {
 		struct cmsghdr header;
-		char bytes[CMSG_SPACE((1 + HOST_PCI_MAX_FUNCTIONS) * sizeof(int))];
+		char bytes[CMSG_SPACE(HELPER_MAX_FDS * sizeof(int))];
 	} control = { .bytes = "" };
 	struct iovec data = { (void *)reply, sizeof(*reply) };
 	struct msghdr message = { .msg_iov = &data, .msg_iovlen = 1 };

@@ -4,18 +4,19 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <linux/pci_regs.h>
 #include <linux/vfio.h>
 #include <sys/ioctl.h>
 #include <sys/mman.h>
 #include <syslog.h>
 #include <unistd.h>
 
+#include "bare.h"
 #include "helper.h"
 #include "sysfs.h"
 
 #define VFIO_DRIVER "vfio-pci"
-#define NO_IOMMU_SWITCH "/sys/module/vfio/parameters/enable_unsafe_noiommu_mode"
+/* No driver has this name, so none takes the device. */
+#define NO_DRIVER "rkt-io"
 /* Above the range of interrupt messages, and within the 39 bits of the smallest IOMMU. */
 #define WINDOW_IOVA (1ULL << 32)
 #define LONGEST_PAUSE_US 500000
@@ -26,6 +27,7 @@ static struct loan {
 	struct value driver, override; /* as they were */
 	struct value group_node;
 	int group, device;
+	bool is_bare;
 } loans[HOST_PCI_MAX_FUNCTIONS];
 static unsigned int loan_count;
 static int container;
@@ -36,18 +38,8 @@ bool device_has_iommu(uint64_t address)
 {
 	struct pci_name name = pci_name(address);
 	struct value group = sysfs_link(SYSFS_DEVICE "/iommu_group", name.text);
-	struct value kind = sysfs_read(SYSFS_DEVICE "/iommu_group/name", name.text);
 
-	return *group.text && strcmp(kind.text, "vfio-noiommu");
-}
-
-void loan_check_kernel(bool has_iommu)
-{
-	if (access("/sys/bus/pci/drivers/" VFIO_DRIVER, F_OK))
-		refuse("the driver vfio-pci is not loaded; have root run `modprobe vfio-pci`");
-	if (!has_iommu && strcmp(sysfs_read(NO_IOMMU_SWITCH).text, "Y"))
-		refuse("the host has no IOMMU; turn it on (intel_iommu=on), or have root accept the risk with `echo 1 > " NO_IOMMU_SWITCH
-		       "`");
+	return *group.text;
 }
 
 /* An empty name stands for no driver. */
@@ -62,8 +54,10 @@ static bool switch_driver(const char *name, const char *driver)
 	       (!*driver || sysfs_write(name, SYSFS_DRIVER "/bind", driver));
 }
 
-void loan_bind(const struct request *request)
+void loan_bind(const struct request *request, bool has_iommu)
 {
+	if (has_iommu && access("/sys/bus/pci/drivers/" VFIO_DRIVER, F_OK))
+		refuse("the driver vfio-pci is not loaded; have root run `modprobe vfio-pci`");
 	while (loan_count < request->device_count) {
 		struct loan *loan = &loans[loan_count];
 		const char *name = loan->name.text;
@@ -73,19 +67,22 @@ void loan_bind(const struct request *request)
 		loan->override = sysfs_read(SYSFS_DEVICE "/driver_override", name);
 		if (!strcmp(loan->override.text, "(null)"))
 			*loan->override.text = '\0';
-		if (!switch_driver(name, VFIO_DRIVER))
+		if (has_iommu && !switch_driver(name, VFIO_DRIVER))
 			refuse("cannot bind %s to vfio-pci: %m; see `dmesg`", name);
+		if (!has_iommu && (!switch_driver(name, "") ||
+				   !sysfs_write(NO_DRIVER, SYSFS_DEVICE "/driver_override", name)))
+			refuse("cannot take %s from its driver: %m; see `dmesg`", name);
 	}
 }
 
 /* Returns the descriptor of the device's group, which an earlier device may have opened. */
-static int open_group(struct loan *loan, bool has_iommu)
+static int open_group(struct loan *loan)
 {
 	const char *name = loan->name.text;
 	int group;
 
-	snprintf(loan->group_node.text, sizeof(loan->group_node.text), "/dev/vfio/%s%.20s",
-		 has_iommu ? "" : "noiommu-", sysfs_link(SYSFS_DEVICE "/iommu_group", name).text);
+	snprintf(loan->group_node.text, sizeof(loan->group_node.text), "/dev/vfio/%.20s",
+		 sysfs_link(SYSFS_DEVICE "/iommu_group", name).text);
 	for_each_loan(other) {
 		if (other->group && !strcmp(other->group_node.text, loan->group_node.text))
 			return other->group;
@@ -99,8 +96,7 @@ static int open_group(struct loan *loan, bool has_iommu)
 	loan->group = group;
 	if (ioctl(group, VFIO_GROUP_SET_CONTAINER, &container))
 		refuse("cannot take the IOMMU group of %s: %m; see `dmesg`", name);
-	if (loan == loans &&
-	    ioctl(container, VFIO_SET_IOMMU, has_iommu ? VFIO_TYPE1v2_IOMMU : VFIO_NOIOMMU_IOMMU))
+	if (loan == loans && ioctl(container, VFIO_SET_IOMMU, VFIO_TYPE1v2_IOMMU))
 		refuse("cannot set up the IOMMU for %s: %m; it needs the module vfio_iommu_type1, and interrupt remapping",
 		       name);
 	return group;
@@ -110,13 +106,9 @@ static bool set_bus_mastering(int device, bool on)
 {
 	struct vfio_region_info config = { .argsz = sizeof(config),
 					   .index = VFIO_PCI_CONFIG_REGION_INDEX };
-	uint16_t command =
-		PCI_COMMAND_MEMORY | PCI_COMMAND_INTX_DISABLE | (on ? PCI_COMMAND_MASTER : 0);
 
-	/* The read returns only after the writes that the device had already sent. */
 	return !ioctl(device, VFIO_DEVICE_GET_REGION_INFO, &config) &&
-	       pwrite(device, &command, sizeof(command), config.offset + PCI_COMMAND) > 0 &&
-	       pread(device, &command, sizeof(command), config.offset + PCI_COMMAND) > 0;
+	       write_pci_command(device, config.offset, on);
 }
 
 static void map_window(int window, uint64_t size)
@@ -135,7 +127,15 @@ static void map_window(int window, uint64_t size)
 		refuse("cannot map the DMA window in the IOMMU: %m");
 }
 
-uint64_t loan_open(bool has_iommu, int window, uint32_t pages, int *device_fds)
+void loan_open_bare(int *device_fds)
+{
+	for_each_loan(loan) {
+		loan->is_bare = true;
+		bare_open(loan->name.text, device_fds + (loan - loans) * HELPER_BARE_FDS);
+	}
+}
+
+uint64_t loan_open(int window, uint32_t pages, int *device_fds)
 {
 	int fd = open("/dev/vfio/vfio", O_RDWR);
 
@@ -143,18 +143,17 @@ uint64_t loan_open(bool has_iommu, int window, uint32_t pages, int *device_fds)
 		refuse("cannot open /dev/vfio/vfio: %m");
 	container = fd;
 	for_each_loan(loan) {
-		fd = ioctl(open_group(loan, has_iommu), VFIO_GROUP_GET_DEVICE_FD, loan->name.text);
+		fd = ioctl(open_group(loan), VFIO_GROUP_GET_DEVICE_FD, loan->name.text);
 		if (fd < 0)
 			refuse("cannot open %s through VFIO: %m; see `dmesg`", loan->name.text);
 		*device_fds++ = loan->device = fd;
 	}
-	if (has_iommu)
-		map_window(window, pages * HELPER_PAGE_SIZE);
+	map_window(window, pages * HELPER_PAGE_SIZE);
 	for_each_loan(loan) {
 		if (!set_bus_mastering(loan->device, true))
 			refuse("cannot enable %s: %m", loan->name.text);
 	}
-	return has_iommu ? WINDOW_IOVA : 0;
+	return WINDOW_IOVA;
 }
 
 /*
@@ -177,6 +176,8 @@ static void wait_for_last_user(const char *group_node)
 void loan_stop(void)
 {
 	for_each_loan(loan) {
+		if (loan->is_bare)
+			bare_stop(loan->name.text);
 		if (loan->device) {
 			set_bus_mastering(loan->device, false);
 			close(loan->device);

@@ -7,14 +7,14 @@
 
 bool device_has_iommu(uint64_t address);
 
-/* These may refuse. loan_open() gives each device's descriptor, and the window's IOVA or 0. */
-void loan_check_kernel(bool has_iommu);
-void loan_bind(const struct request *request);
-uint64_t loan_open(bool has_iommu, int window, uint32_t pages, int *device_fds);
+/* These may refuse. The last two give the devices' descriptors, and one the window's IOVA. */
+void loan_bind(const struct request *request, bool has_iommu);
+uint64_t loan_open(int window, uint32_t pages, int *device_fds);
+void loan_open_bare(int *device_fds);
 
 /*
- * These undo as much as was done. loan_stop() returns once no process can reach the devices, which
- * takes for as long as the caller keeps a descriptor or a mapping.
+ * These undo as much as was done. loan_stop() returns once no process can reach a VFIO device,
+ * which takes for as long as the caller keeps a descriptor or a mapping.
  */
 void loan_stop(void);
 void loan_unbind(void);

@@ -4,7 +4,9 @@
 
 #include <fcntl.h>
 #include <limits.h>
+#include <linux/pci_regs.h>
 #include <stdarg.h>
+#include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -68,4 +70,14 @@ bool sysfs_write(const char *text, const char *format, ...)
 	written = dprintf(fd, "%s\n", text) > 0;
 	close(fd);
 	return written;
+}
+
+bool write_pci_command(int config, off_t start, bool bus_master)
+{
+	uint16_t command = PCI_COMMAND_MEMORY | PCI_COMMAND_INTX_DISABLE |
+			   (bus_master ? PCI_COMMAND_MASTER : 0);
+
+	/* The read returns only after the writes that the device had already sent. */
+	return pwrite(config, &command, sizeof(command), start + PCI_COMMAND) > 0 &&
+	       pread(config, &command, sizeof(command), start + PCI_COMMAND) > 0;
 }

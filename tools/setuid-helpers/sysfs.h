@@ -4,6 +4,7 @@
 #define SYSFS_H
 
 #include <stdbool.h>
+#include <sys/types.h>
 
 #define SYSFS_DEVICE "/sys/bus/pci/devices/%s"
 #define SYSFS_DRIVER "/sys/bus/pci/drivers/%s"
@@ -20,5 +21,8 @@ struct value sysfs_link(const char *path, ...) __attribute__((format(printf, 1, 
 /* Decimal, or hexadecimal after 0x. -1 if there is no such file. */
 long sysfs_number(const char *path, ...) __attribute__((format(printf, 1, 2)));
 bool sysfs_write(const char *text, const char *path, ...) __attribute__((format(printf, 2, 3)));
+
+/* `config` has the device's configuration space at `start`. Its legacy interrupt stays off. */
+bool write_pci_command(int config, off_t start, bool bus_master);
 
 #endif

@@ -69,7 +69,6 @@ static bool check_iommu(const struct request *request)
 			       pci_name(request->addresses[i]).text);
 		allow_device(request->addresses[i], has_iommu);
 	}
-	loan_check_kernel(has_iommu);
 	return has_iommu;
 }
 
@@ -87,7 +86,7 @@ static void give_back(void)
 int main(int argc, char **argv)
 {
 	struct pollfd hang_up = { .fd = SOCKET_FD, .events = POLLRDHUP };
-	int fds[1 + HOST_PCI_MAX_FUNCTIONS];
+	int fds[HELPER_MAX_FDS];
 	static struct helper_reply reply;
 	struct request request;
 	uint32_t most_pages;
@@ -108,10 +107,13 @@ int main(int argc, char **argv)
 	has_iommu = check_iommu(&request);
 	fds[0] = window_create(request.pages, has_iommu, reply.pages);
 	busy_check(&request, has_iommu);
-	loan_bind(&request);
+	loan_bind(&request, has_iommu);
 	busy_release_disks();
-	reply.iova = loan_open(has_iommu, fds[0], request.pages, fds + 1);
-	send_reply(&reply, fds, 1 + request.device_count);
+	if (has_iommu)
+		reply.iova = loan_open(fds[0], request.pages, fds + 1);
+	else
+		loan_open_bare(fds + 1);
+	send_reply(&reply, fds, 1 + request.device_count * (has_iommu ? 1 : HELPER_BARE_FDS));
 
 	/* Nothing is ever read from the socket. */
 	while (poll(&hang_up, 1, -1) < 1)

@@ -55,7 +55,6 @@ static bool receive(struct helper_call *call, struct device_error *error)
 		.msg_controllen = sizeof(control),
 	};
 	ssize_t size = TEMP_FAILURE_RETRY(recvmsg(call->socket, &message, MSG_CMSG_CLOEXEC));
-	size_t fds_size = call->fd_count * sizeof(int);
 
 	if (size <= 0) {
 		device_error_set(error, "%s ended without an answer; see `dmesg`", *call->argv);
@@ -65,11 +64,11 @@ static bool receive(struct helper_call *call, struct device_error *error)
 	} else if (*call->reply.refusal) {
 		device_error_set(error, "%.*s", (int)sizeof(call->reply.refusal),
 				 call->reply.refusal);
-	} else if (fds_size && control.header.cmsg_len != CMSG_LEN(fds_size)) {
+	} else if (message.msg_flags & MSG_CTRUNC) {
 		device_error_set(error, "cannot take the descriptors from %s; raise `ulimit -n`",
 				 *call->argv);
 	} else {
-		memcpy(call->fds, CMSG_DATA(&control.header), fds_size);
+		memcpy(call->fds, CMSG_DATA(&control.header), sizeof(call->fds));
 		return true;
 	}
 	return false;

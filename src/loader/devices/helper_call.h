@@ -9,10 +9,9 @@
 struct helper_call {
 	char **argv; /* the first names a program in this one's folder */
 	int window; /* for HELPER_WINDOW_FD, or -1 */
-	unsigned int fd_count; /* how many the reply must carry */
 
 	struct helper_reply reply;
-	int fds[1 + HOST_PCI_MAX_FUNCTIONS];
+	int fds[HELPER_MAX_FDS];
 	int socket;
 };
 

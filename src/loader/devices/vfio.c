@@ -3,11 +3,13 @@
 #include "loader/devices/vfio.h"
 
 #include <errno.h>
+#include <linux/pci_regs.h>
 #include <linux/vfio.h>
 #include <poll.h>
 #include <sys/ioctl.h>
 #include <sys/mman.h>
 #include <sys/socket.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "loader/devices/device.h"
@@ -23,7 +25,7 @@ struct real_device {
 	const char *name;
 	struct pci_name address;
 	bool is_card;
-	int fd;
+	const int *fds; /* VFIO's one, or HELPER_BARE_FDS */
 };
 
 static struct real_device reals[HOST_PCI_MAX_FUNCTIONS];
@@ -37,6 +39,11 @@ const char *vfio_address(const char *name)
 	return strncasecmp(name, PREFIX, strlen(PREFIX)) ? NULL : name + strlen(PREFIX);
 }
 
+static unsigned int fds_per_device(void)
+{
+	return loan.reply.iova ? 1 : HELPER_BARE_FDS;
+}
+
 static bool borrow(unsigned int pages, struct device_error *error)
 {
 	char count[16], *argv[HOST_PCI_MAX_FUNCTIONS + 3] = { "rkt-io-userpci", count };
@@ -44,11 +51,11 @@ static bool borrow(unsigned int pages, struct device_error *error)
 	snprintf(count, sizeof(count), "%u", pages);
 	for (unsigned int i = 0; i < real_count; i++)
 		argv[2 + i] = reals[i].address.text;
-	loan = (struct helper_call){ .argv = argv, .window = -1, .fd_count = 1 + real_count };
+	loan = (struct helper_call){ .argv = argv, .window = -1 };
 	if (!helper_call(&loan, error))
 		return false;
 	for (unsigned int i = 0; i < real_count; i++)
-		reals[i].fd = loan.fds[1 + i];
+		reals[i].fds = loan.fds + 1 + i * fds_per_device();
 	return true;
 }
 
@@ -107,20 +114,36 @@ static bool borrow_all(struct host_pci *pci, struct device_error *error)
 	return true;
 }
 
-static bool map_bar(int fd, unsigned int index, struct host_pci_bar *bar)
+static bool map_file(int fd, uint64_t offset, uint64_t size, struct host_pci_bar *bar)
 {
-	struct vfio_region_info region = { .argsz = sizeof(region), .index = index };
-	void *memory;
+	void *memory = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED, fd, offset);
 
-	if (ioctl(fd, VFIO_DEVICE_GET_REGION_INFO, &region))
-		return false;
-	if (!region.size || !(region.flags & VFIO_REGION_INFO_FLAG_MMAP))
-		return true;
-	memory = mmap(NULL, region.size, PROT_READ | PROT_WRITE, MAP_SHARED, fd, region.offset);
 	if (memory == MAP_FAILED)
 		return false;
-	*bar = (struct host_pci_bar){ (uintptr_t)memory, region.size };
-	return !madvise(memory, region.size, MADV_DONTFORK);
+	*bar = (struct host_pci_bar){ (uintptr_t)memory, size };
+	return !madvise(memory, size, MADV_DONTFORK);
+}
+
+static bool map_vfio_bar(const int *fds, unsigned int index, struct host_pci_function *function)
+{
+	struct vfio_region_info region = { .argsz = sizeof(region), .index = index };
+
+	if (ioctl(*fds, VFIO_DEVICE_GET_REGION_INFO, &region))
+		return false;
+	return !region.size || !(region.flags & VFIO_REGION_INFO_FLAG_MMAP) ||
+	       map_file(*fds, region.offset, region.size, &function->bars[index]);
+}
+
+/* A BAR below a page may share that page with another device. */
+static bool map_bare_bar(const int *fds, unsigned int index, struct host_pci_function *function)
+{
+	struct stat file;
+
+	if (fstat(fds[1 + index], &file))
+		return false;
+	return file.st_size < HOST_PCI_PAGE_SIZE ||
+	       function->config[PCI_BASE_ADDRESS_0 + 4 * index] & PCI_BASE_ADDRESS_SPACE_IO ||
+	       map_file(fds[1 + index], 0, file.st_size, &function->bars[index]);
 }
 
 static bool read_config(int fd, __u8 *config)
@@ -128,7 +151,7 @@ static bool read_config(int fd, __u8 *config)
 	struct vfio_region_info region = { .argsz = sizeof(region),
 					   .index = VFIO_PCI_CONFIG_REGION_INDEX };
 
-	return !ioctl(fd, VFIO_DEVICE_GET_REGION_INFO, &region) &&
+	return (!loan.reply.iova || !ioctl(fd, VFIO_DEVICE_GET_REGION_INFO, &region)) &&
 	       pread(fd, config, HOST_PCI_CONFIG_SIZE, region.offset) == HOST_PCI_CONFIG_SIZE;
 }
 
@@ -139,21 +162,22 @@ static bool attach(struct device *device, struct host_pci *pci, struct device_er
 
 	if (!lent_to && !borrow_all(pci, error))
 		return false;
+	if (real->is_card && !(loan.reply.iova ? vfio_connect_interrupts(*real->fds, device->cpus) :
+						 vfio_imitate_interrupts())) {
+		device_error_set(error, "cannot set up the interrupts of %s: %m; see `dmesg`",
+				 real->name);
+		return false;
+	}
+	if (!read_config(*real->fds, function->config)) {
+		device_error_set(error, "cannot read the configuration of %s: %m", real->name);
+		return false;
+	}
 	for (unsigned int bar = 0; bar < HOST_PCI_BARS; bar++) {
-		if (!map_bar(real->fd, bar, &function->bars[bar])) {
+		if (!(loan.reply.iova ? map_vfio_bar : map_bare_bar)(real->fds, bar, function)) {
 			device_error_set(error, "cannot map BAR %u of %s: %m; see `dmesg`", bar,
 					 real->name);
 			return false;
 		}
-	}
-	if (real->is_card && !vfio_connect_interrupts(real->fd, device->cpus)) {
-		device_error_set(error, "cannot enable MSI-X or MSI on %s: %m; see `dmesg`",
-				 real->name);
-		return false;
-	}
-	if (!read_config(real->fd, function->config)) {
-		device_error_set(error, "cannot read the configuration of %s: %m", real->name);
-		return false;
 	}
 	return true;
 }
@@ -245,7 +269,8 @@ void vfio_give_back(void)
 
 		for (unsigned int bar = 0; bar < HOST_PCI_BARS; bar++)
 			replace_with_memory(bars[bar].address, bars[bar].size);
-		close(reals[i].fd);
+		for (unsigned int fd = 0; fd < fds_per_device(); fd++)
+			close(reals[i].fds[fd]);
 	}
 	replace_with_memory(pci->dma_address, pci->dma_size);
 	shutdown(loan.socket, SHUT_WR);

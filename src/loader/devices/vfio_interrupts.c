@@ -11,6 +11,7 @@
 #include <string.h>
 #include <sys/eventfd.h>
 #include <sys/ioctl.h>
+#include <sys/timerfd.h>
 
 #include "abi/layout.h"
 #include "loader/devices/device.h"
@@ -19,6 +20,7 @@
 
 /* Beyond one for each CPU's queue: for the link, and for cards that number theirs by cause. */
 #define OTHER_VECTORS 4
+#define IMITATION_PERIOD_NS 2000000
 
 static int event_fd = -1;
 
@@ -61,6 +63,16 @@ bool vfio_connect_interrupts(int device, unsigned int cpus)
 	return event_fd >= 0 &&
 	       (connect_vectors(device, VFIO_PCI_MSIX_IRQ_INDEX, cpus + OTHER_VECTORS) ||
 		connect_vectors(device, VFIO_PCI_MSI_IRQ_INDEX, 1));
+}
+
+bool vfio_imitate_interrupts(void)
+{
+	struct timespec period = { 0, IMITATION_PERIOD_NS };
+
+	/* It reads as an eventfd does. */
+	event_fd = timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC);
+	return event_fd >= 0 &&
+	       !timerfd_settime(event_fd, 0, &(struct itimerspec){ period, period }, NULL);
 }
 
 static void *forward(void *unused)

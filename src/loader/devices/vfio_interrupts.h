@@ -8,4 +8,7 @@
 /* Connects the vectors of this VFIO device to the eventfd. Sets errno on failure. */
 bool vfio_connect_interrupts(int device, unsigned int cpus);
 
+/* Without VFIO there are none, so a timer wakes a CPU to look at the card. */
+bool vfio_imitate_interrupts(void);
+
 #endif
