@@ -20,10 +20,20 @@ UNREADABLE, UNWRITABLE = 200 * MIB, 201 * MIB
 FAULTY_DRIVE = Drive(
     "faulty",
     "0000:00:06.0",
-    (Namespace(faults=(Fault("read", UNREADABLE), Fault("write", UNWRITABLE))),),
+    (
+        Namespace(faults=(Fault("read", UNREADABLE), Fault("write", UNWRITABLE))),
+        Namespace(2, faults=(Fault("flush"),)),
+    ),
+)
+# One queue pair, transfers of 16 KiB, and namespaces with gaps between them.
+SMALL_DRIVE = Drive(
+    "small",
+    "0000:00:07.0",
+    (Namespace(2), Namespace(3, metadata_size=8), Namespace(5, sector_size=4096)),
+    (("max_ioqpairs", 1), ("mdts", 2)),
 )
 
 MACHINE = Machine(
-    drives=(DRIVE, DRIVE_4K, *GROUPED_DRIVES, FAULTY_DRIVE),
+    drives=(DRIVE, DRIVE_4K, *GROUPED_DRIVES, FAULTY_DRIVE, SMALL_DRIVE),
     cards=(E1000E, E1000E_PEER, VIRTIO, VIRTIO_PEER),
 )

@@ -12,6 +12,7 @@ setup:
 check: setup
 	@$(MAKE) test-products lint
 	@$(MAKE) test
+	@$(MAKE) test-devices TESTS="tests/guest -m short"
 
 demo:
 	@tools/setup.sh build demo

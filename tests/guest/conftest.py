@@ -15,8 +15,8 @@ IN_USE = pytest.StashKey[list]()
 
 
 def install_helpers(guest):
-    """What an administrator does after `make install`."""
-    guest.sh("find /usr/local -name rkt-io-userpci -o -name rkt-io-virt2phys | xargs -r chmod 4755")
+    """As `make install-setuid-no-iommu` would, which is not to be run on the host."""
+    guest.sh("cd /usr/local/bin; chmod 4755 rkt-io-userpci rkt-io-virt2phys")
 
 
 @pytest.fixture(scope="session")

@@ -32,6 +32,6 @@ def test_a_command_that_hangs_fails_with_its_output(guest):
 
 def test_the_installed_runtime_runs_an_image_file(guest, base_image):
     image = guest.put("/home/alice/file.img", base_image, user="alice")
-    result = guest.run_enclave(image, "sh", "-c", "echo $((6 * 7)) >/f; cat /f").check()
+    result = guest.run_enclave(image, "sh", "-c", "echo $((6 * 7)) >/f; exec cat /f").check()
     assert (result.stdout, result.stderr) == ("42\n", "")
     assert result.stats["disks"][0]["writes"] > 0

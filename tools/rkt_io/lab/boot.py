@@ -22,7 +22,7 @@ MODULES = (
     *("vfio_iommu_type1", "vfio_pci", "crct10dif_generic", "crc64_rocksoft_generic", "nvme"),
     *("e1000e", "virtio_net"),
 )
-# For `modprobe`, in the tests that need them.
+# For /busybox/modprobe, in the tests that need them.
 OPTIONAL_MODULES = ("crc32c_generic", "ext4", "dm_crypt", "ecb", "xts", "loop", "tun")
 
 

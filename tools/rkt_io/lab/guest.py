@@ -19,7 +19,7 @@ from .boot import USERS, kernel_image
 from .channel import Channel
 from .machine import Card, Drive, Machine
 
-TIMEOUT = 120
+TIMEOUT = 240
 # For any sign of life, the first included, on a host that is busy.
 SILENCE_TIMEOUT = 300
 KERNEL_OPTIONS = (
@@ -94,6 +94,7 @@ class Guest:
         self.machine, self.folder = machine, folder
         self.agent, self._monitor = Channel(), Channel()
         self._ids = itertools.count()
+        self._trace_start = 0
         self._processes: dict[int, GuestProcess] = {}
         # The guest's /host.
         self._exchange = folder / "exchange"
@@ -298,8 +299,7 @@ class Guest:
     def trace(self, *events: str) -> Iterator[list[str]]:
         """Once the block has ended, the list has QEMU's lines for these trace events."""
         lines: list[str] = []
-        log = self.folder / "trace"
-        start = log.stat().st_size
+        self._trace_start = (self.folder / "trace").stat().st_size
         for event in events:
             self.qmp("trace-event-set-state", name=event, enable=True)
         try:
@@ -307,4 +307,15 @@ class Guest:
         finally:
             for event in events if self.alive else ():
                 self.qmp("trace-event-set-state", name=event, enable=False)
-        lines += log.read_bytes()[start:].decode(errors="replace").splitlines()
+        lines += self._traced().splitlines()
+
+    def _traced(self) -> str:
+        return (self.folder / "trace").read_bytes()[self._trace_start :].decode(errors="replace")
+
+    def wait_for_trace(self, text: str, timeout: float = TIMEOUT) -> None:
+        """Within trace(): wait until QEMU has logged `text`."""
+        deadline = time.monotonic() + timeout
+        while text not in self._traced():
+            if time.monotonic() > deadline:
+                raise Error(f"no {text!r} in QEMU's trace after {timeout} s")
+            time.sleep(0.05)

@@ -16,6 +16,7 @@ chmod 755 /
 chmod 1777 /tmp /dev/shm
 
 ln -s /modules /lib/modules
+echo /busybox/modprobe >/proc/sys/kernel/modprobe
 xargs modprobe -a </etc/modules
 mount -t 9p -o trans=virtio,msize=512000,ro,nosuid,cache=loose usr /usr
 mount -t 9p -o trans=virtio,msize=512000,nosuid host /host

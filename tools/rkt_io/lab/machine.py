@@ -34,6 +34,7 @@ class Fault:
 class Namespace:
     id: int = 1
     sector_size: int = 512
+    metadata_size: int = 0
     size: int = 256 * MIB
     faults: tuple[Fault, ...] = ()
 
@@ -72,7 +73,7 @@ class Drive:
                 "-device",
                 {"driver": "nvme-ns", "id": name, "bus": self.name, "drive": name}
                 | {"nsid": namespace.id, "logical_block_size": namespace.sector_size}
-                | {"physical_block_size": namespace.sector_size},
+                | {"physical_block_size": namespace.sector_size, "ms": namespace.metadata_size},
             )
         return arguments
 
