@@ -11,7 +11,7 @@ from rkt_io.process import run
 from rkt_io.runtime import Enclave, run_enclave
 from support import program
 
-PROGRAMS = ["bash", "dash", "busybox", "fio", "sqlite3", "redis-server", "redis-cli"]
+PROGRAMS = ["bash", "dash", "busybox", "fio", "sqlite3", "redis-server", "redis-cli", "chattr"]
 
 
 @pytest.fixture(scope="module")
@@ -86,6 +86,14 @@ def test_redis_saves_a_snapshot_in_the_background(disk):
         redis-cli get n
     """
     assert shell(disk, script).split() == ["200", "50001", "0"]
+
+
+def test_append_only_file(disk):
+    script = """
+        echo one > log; chattr +a log; echo two >> log
+        (echo three > log) 2> /dev/null || cat log
+    """
+    assert shell(disk, script).split() == ["one", "two"]
 
 
 def test_msync_is_durable(disk):

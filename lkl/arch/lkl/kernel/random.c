@@ -9,11 +9,11 @@
 #define CPUID_7_EBX_RDSEED BIT(18)
 #define ATTEMPTS 100
 
-#define try_instruction(instruction, word)                                                    \
-	({                                                                                    \
-		bool done__;                                                                  \
-		asm volatile(instruction " %1" CC_SET(c) : CC_OUT(c)(done__), "=r"(*(word))); \
-		done__;                                                                       \
+#define try_instruction(instruction, word)                                                        \
+	({                                                                                        \
+		bool __lkl_done;                                                                  \
+		asm volatile(instruction " %1" CC_SET(c) : CC_OUT(c)(__lkl_done), "=r"(*(word))); \
+		__lkl_done;                                                                       \
 	})
 
 /* Never returns less, because the caller would fall back on timings that the host controls. */

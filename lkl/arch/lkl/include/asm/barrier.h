@@ -25,12 +25,12 @@
 		WRITE_ONCE(*p, value);              \
 	} while (0)
 
-#define __smp_load_acquire(p)                          \
-	({                                             \
-		typeof(*p) acquired__ = READ_ONCE(*p); \
-		compiletime_assert_atomic_type(*p);    \
-		barrier();                             \
-		acquired__;                            \
+#define __smp_load_acquire(p)                              \
+	({                                                 \
+		typeof(*p) __lkl_acquired = READ_ONCE(*p); \
+		compiletime_assert_atomic_type(*p);        \
+		barrier();                                 \
+		__lkl_acquired;                            \
 	})
 
 #include <asm-generic/barrier.h>

@@ -1,43 +1,46 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* Locked instructions, which are full barriers. The register gives each its width. */
+/*
+ * Locked instructions, which are full barriers. The register gives each its width. The variables
+ * have a prefix, because one that shared its name with an argument would hide it.
+ */
 #ifndef _ASM_LKL_CMPXCHG_H
 #define _ASM_LKL_CMPXCHG_H
 
 #include <linux/compiler.h>
 #include <asm/alternative.h>
 
-#define lkl_exchange(instruction, ptr, value)                         \
-	({                                                            \
-		__unqual_scalar_typeof(*(ptr)) exchanged__ = (value); \
-		asm volatile(instruction " %0, %1"                    \
-			     : "+r"(exchanged__), "+m"(*(ptr))        \
-			     :                                        \
-			     : "memory", "cc");                       \
-		exchanged__;                                          \
+#define lkl_exchange(instruction, ptr, value)                             \
+	({                                                                \
+		__unqual_scalar_typeof(*(ptr)) __lkl_exchanged = (value); \
+		asm volatile(instruction " %0, %1"                        \
+			     : "+r"(__lkl_exchanged), "+m"(*(ptr))        \
+			     :                                            \
+			     : "memory", "cc");                           \
+		__lkl_exchanged;                                          \
 	})
 
-#define lkl_try_cmpxchg(prefix, ptr, expected, value)                                 \
-	({                                                                            \
-		typeof(ptr) expected__ = (typeof(ptr))(expected);                     \
-		__unqual_scalar_typeof(*(ptr)) seen__ = *expected__, new__ = (value); \
-		bool swapped__;                                                       \
-		asm volatile(prefix "cmpxchg %3, %1" CC_SET(z)                        \
-			     : CC_OUT(z)(swapped__), "+m"(*(ptr)), "+a"(seen__)       \
-			     : "r"(new__)                                             \
-			     : "memory");                                             \
-		if (unlikely(!swapped__))                                             \
-			*expected__ = seen__;                                         \
-		likely(swapped__);                                                    \
+#define lkl_try_cmpxchg(prefix, ptr, expected, value)                                             \
+	({                                                                                        \
+		typeof(ptr) __lkl_expected = (typeof(ptr))(expected);                             \
+		__unqual_scalar_typeof(*(ptr)) __lkl_seen = *__lkl_expected, __lkl_new = (value); \
+		bool __lkl_swapped;                                                               \
+		asm volatile(prefix "cmpxchg %3, %1" CC_SET(z)                                    \
+			     : CC_OUT(z)(__lkl_swapped), "+m"(*(ptr)), "+a"(__lkl_seen)           \
+			     : "r"(__lkl_new)                                                     \
+			     : "memory");                                                         \
+		if (unlikely(!__lkl_swapped))                                                     \
+			*__lkl_expected = __lkl_seen;                                             \
+		likely(__lkl_swapped);                                                            \
 	})
 
-#define lkl_cmpxchg(prefix, ptr, expected, value)                                        \
-	({                                                                               \
-		__unqual_scalar_typeof(*(ptr)) found__ = (expected), wanted__ = (value); \
-		asm volatile(prefix "cmpxchg %2, %0"                                     \
-			     : "+m"(*(ptr)), "+a"(found__)                               \
-			     : "r"(wanted__)                                             \
-			     : "memory", "cc");                                          \
-		found__;                                                                 \
+#define lkl_cmpxchg(prefix, ptr, expected, value)                                                \
+	({                                                                                       \
+		__unqual_scalar_typeof(*(ptr)) __lkl_found = (expected), __lkl_wanted = (value); \
+		asm volatile(prefix "cmpxchg %2, %0"                                             \
+			     : "+m"(*(ptr)), "+a"(__lkl_found)                                   \
+			     : "r"(__lkl_wanted)                                                 \
+			     : "memory", "cc");                                                  \
+		__lkl_found;                                                                     \
 	})
 
 #define xadd(ptr, value) lkl_exchange(LOCK_PREFIX "xadd", ptr, value)

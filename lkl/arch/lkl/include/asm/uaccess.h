@@ -50,28 +50,28 @@ static inline unsigned long raw_copy_to_user(void __user *to, const void *from, 
 #define INLINE_COPY_FROM_USER
 #define INLINE_COPY_TO_USER
 
-#define lkl_load_user(type, from, to)                                       \
-	({                                                                  \
-		int error__ = -EFAULT;                                      \
-		type value__ = 0;                                           \
-		asm volatile(LKL_MAY_FAULT("mov %[source], %[value]")       \
-			     : [error] "+r"(error__), [value] "+r"(value__) \
-			     : [source] "m"(*(__force const type *)(from))  \
-			     : "cc");                                       \
-		__builtin_memcpy(to, &value__, sizeof(type));               \
-		error__;                                                    \
+#define lkl_load_user(type, from, to)                                               \
+	({                                                                          \
+		int __lkl_error = -EFAULT;                                          \
+		type __lkl_value = 0;                                               \
+		asm volatile(LKL_MAY_FAULT("mov %[source], %[value]")               \
+			     : [error] "+r"(__lkl_error), [value] "+r"(__lkl_value) \
+			     : [source] "m"(*(__force const type *)(from))          \
+			     : "cc");                                               \
+		__builtin_memcpy(to, &__lkl_value, sizeof(type));                   \
+		__lkl_error;                                                        \
 	})
 
-#define lkl_store_user(type, to, from)                                                     \
-	({                                                                                 \
-		int error__ = -EFAULT;                                                     \
-		type value__;                                                              \
-		__builtin_memcpy(&value__, from, sizeof(type));                            \
-		asm volatile(LKL_MAY_FAULT("mov %[value], %[target]")                      \
-			     : [error] "+r"(error__), [target] "=m"(*(__force type *)(to)) \
-			     : [value] "r"(value__)                                        \
-			     : "cc");                                                      \
-		error__;                                                                   \
+#define lkl_store_user(type, to, from)                                                         \
+	({                                                                                     \
+		int __lkl_error = -EFAULT;                                                     \
+		type __lkl_value;                                                              \
+		__builtin_memcpy(&__lkl_value, from, sizeof(type));                            \
+		asm volatile(LKL_MAY_FAULT("mov %[value], %[target]")                          \
+			     : [error] "+r"(__lkl_error), [target] "=m"(*(__force type *)(to)) \
+			     : [value] "r"(__lkl_value)                                        \
+			     : "cc");                                                          \
+		__lkl_error;                                                                   \
 	})
 
 #define lkl_access_by_size(access, size, user, kernel) \

@@ -24,11 +24,11 @@ struct lkl_vcpu {
 
 #define vcpu_read(field)                                               \
 	({                                                             \
-		vcpu_field_type(field) value__;                        \
+		vcpu_field_type(field) __lkl_value;                    \
 		asm volatile("mov %%gs:%c1, %0"                        \
-			     : "=r"(value__)                           \
+			     : "=r"(__lkl_value)                       \
 			     : "i"(offsetof(struct lkl_vcpu, field))); \
-		value__;                                               \
+		__lkl_value;                                           \
 	})
 
 #define vcpu_write(field, value)                                                                   \
