@@ -28,6 +28,7 @@ MACHINES = {
     "shared": [*FEW, ("glibc", 8)],
     "signals": MANY,
     "threads": [*MANY, ("glibc", 64)],
+    "vectors": FEW,
 }
 
 

@@ -10,12 +10,19 @@
 
 #include "internal.h"
 
-#define XFRM_X87_SSE 0x03
+#define XFRM_X87 0x01
+#define XFRM_SSE 0x02
 #define XFRM_AVX 0x04
 #define XFRM_AVX512 0xe0
+/* The masks and zmm16 to zmm31, which glibc's string functions leave in use. */
+#define XFRM_AVX512_EXTRA 0xa0
+
+#define CPUID_7_EBX_AVX512BW BIT(30)
+#define CPUID_D_1_EAX_XINUSE BIT(2)
 
 #define LEGACY_SIZE offsetof(struct lkl_fpu, components)
 #define HEADER_END offsetof(struct lkl_fpu, extended)
+#define INITIAL_X87_CONTROL 0x037f
 #define INITIAL_MXCSR 0x1f80
 #define VALID_MXCSR 0xffff
 
@@ -23,11 +30,46 @@ static_assert(LEGACY_SIZE == 512 && HEADER_END == 576);
 
 /* Whose state the registers hold, provided that its fpu_cpu names this CPU. */
 static DEFINE_PER_CPU(struct task_struct *, owner);
+/* The components that may differ from their initial state, while no program uses the registers. */
+static DEFINE_PER_CPU(u32, dirty) = U32_MAX;
 static DEFINE_PER_CPU(bool, kernel_uses_fpu);
 static DEFINE_PER_CPU(unsigned long, irq_flags);
 
 #define move_state(instruction, fpu) \
 	asm volatile(instruction " %0" : "+m"(*(fpu)) : "a"((u32)enclave_xfrm), "d"(0))
+
+/*
+ * Between calls, most programs have only these components in use. Plain moves save and load them
+ * several times faster than XSAVE and XRSTOR.
+ */
+static u32 movable __ro_after_init;
+
+#define EACH_XMM(move) ".irp n, 0,1,2,3,4,5,6,7,8,9,10,11,12,13,14,15\n" move "\n.endr\n"
+#define EACH_MASK(move) ".irp n, 0,1,2,3,4,5,6,7\n" move "\n.endr\n"
+#define EACH_HIGH_ZMM(move) \
+	".irp n, 16,17,18,19,20,21,22,23,24,25,26,27,28,29,30,31\n" move "\n.endr\n"
+#define move_registers(moves, fpu) asm volatile(moves : : "r"(fpu) : "memory")
+
+static int __init choose_movable(void)
+{
+	u32 xsave[4], features[4];
+
+	lkl_cpuid(0xd, 1, xsave);
+	lkl_cpuid(7, 0, features);
+	if (xsave[0] & CPUID_D_1_EAX_XINUSE)
+		movable = XFRM_SSE | (features[1] & CPUID_7_EBX_AVX512BW ? XFRM_AVX512_EXTRA : 0);
+	return 0;
+}
+arch_initcall(choose_movable);
+
+static u32 components_in_use(void)
+{
+	u32 in_use = U32_MAX;
+
+	if (movable)
+		asm volatile("xgetbv" : "=a"(in_use) : "c"(1) : "rdx");
+	return in_use & enclave_xfrm;
+}
 
 u64 lkl_xfrm(void)
 {
@@ -42,13 +84,52 @@ unsigned int lkl_fpu_size(void)
 	return HEADER_END + (enclave_xfrm & XFRM_AVX ? 256 : 0);
 }
 
+static void save_by_xsave(struct lkl_fpu *fpu)
+{
+	/* Not XSAVEOPT, which would trust an image that moves may have overwritten. */
+	move_state("xsave64", fpu);
+	/* Signals and exits leave x87 marked as in use. With all its registers empty, it is not. */
+	if (fpu->control == INITIAL_X87_CONTROL && !fpu->status && !fpu->x87_rest[0])
+		fpu->components &= ~XFRM_X87;
+}
+
 /* Kernel threads have the flag set for good. */
 void lkl_fpu_save(void)
 {
+	struct thread_struct *thread = &current->thread;
+	u32 in_use;
+
 	if (test_thread_flag(TIF_FPU_SAVED))
 		return;
-	move_state("xsaveopt64", &current->thread.fpu);
+	in_use = components_in_use();
+	this_cpu_write(dirty, in_use);
 	set_thread_flag(TIF_FPU_SAVED);
+	if (in_use & ~movable) {
+		save_by_xsave(&thread->fpu);
+		thread->fpu_moved = 0;
+		return;
+	}
+	/* These stay clear of the XSAVE header. */
+	move_registers("stmxcsr 24(%0)\n" EACH_XMM("movaps %%xmm\\n, 160 + 16 * \\n(%0)"),
+		       &thread->fpu);
+	if (in_use & XFRM_AVX512_EXTRA)
+		move_registers(EACH_MASK("kmovq %%k\\n, 576 + 8 * \\n(%0)")
+				       EACH_HIGH_ZMM("vmovdqa64 %%zmm\\n, 64 * \\n(%0)"),
+			       &thread->fpu);
+	thread->fpu_moved = XFRM_SSE | (in_use & XFRM_AVX512_EXTRA ? XFRM_AVX512_EXTRA : 0);
+}
+
+static void load_by_moves(struct lkl_fpu *fpu, u32 components)
+{
+	static struct lkl_fpu initial = { .mxcsr = INITIAL_MXCSR };
+
+	if (this_cpu_read(dirty) & ~components)
+		move_state("xrstor64", &initial);
+	move_registers("ldmxcsr 24(%0)\n" EACH_XMM("movaps 160 + 16 * \\n(%0), %%xmm\\n"), fpu);
+	if (components & XFRM_AVX512_EXTRA)
+		move_registers(EACH_MASK("kmovq 576 + 8 * \\n(%0), %%k\\n")
+				       EACH_HIGH_ZMM("vmovdqa64 64 * \\n(%0), %%zmm\\n"),
+			       fpu);
 }
 
 void lkl_fpu_load(void)
@@ -56,10 +137,14 @@ void lkl_fpu_load(void)
 	struct thread_struct *thread = &current->thread;
 
 	if (this_cpu_read(owner) != current || thread->fpu_cpu != smp_processor_id()) {
-		move_state("xrstor64", &thread->fpu);
+		if (thread->fpu_moved)
+			load_by_moves(&thread->fpu, thread->fpu_moved);
+		else
+			move_state("xrstor64", &thread->fpu);
 		this_cpu_write(owner, current);
 		thread->fpu_cpu = smp_processor_id();
 	}
+	this_cpu_write(dirty, U32_MAX);
 	clear_thread_flag(TIF_FPU_SAVED);
 }
 
@@ -68,6 +153,7 @@ static struct lkl_fpu *take_over(void)
 {
 	set_thread_flag(TIF_FPU_SAVED);
 	current->thread.fpu_cpu = -1;
+	current->thread.fpu_moved = 0;
 	return &current->thread.fpu;
 }
 
@@ -79,7 +165,7 @@ void lkl_fpu_reset(void)
 	fpu->mxcsr = INITIAL_MXCSR;
 }
 
-/* The state with every component written out, which XSAVEOPT does not promise. */
+/* The state as an XSAVE image, with every component written out. */
 struct lkl_fpu *lkl_fpu_snapshot(void)
 {
 	struct lkl_fpu *fpu;
@@ -88,7 +174,7 @@ struct lkl_fpu *lkl_fpu_snapshot(void)
 		lkl_fpu_load();
 	fpu = take_over();
 	move_state("xsave64", fpu);
-	fpu->components |= XFRM_X87_SSE;
+	fpu->components |= XFRM_X87 | XFRM_SSE;
 	return fpu;
 }
 
@@ -97,7 +183,7 @@ bool lkl_fpu_restore_from(const void __user *area, bool extended)
 {
 	struct lkl_fpu *fpu = take_over();
 
-	fpu->components = XFRM_X87_SSE;
+	fpu->components = XFRM_X87 | XFRM_SSE;
 	if (copy_from_user(fpu, area, extended ? lkl_fpu_size() : LEGACY_SIZE) ||
 	    fpu->mxcsr & ~VALID_MXCSR || fpu->components & ~enclave_xfrm ||
 	    memchr_inv(fpu->must_be_zero, 0, sizeof(fpu->must_be_zero))) {
@@ -122,6 +208,7 @@ void kernel_fpu_begin(void)
 	this_cpu_write(kernel_uses_fpu, true);
 	lkl_fpu_save();
 	this_cpu_write(owner, NULL);
+	this_cpu_write(dirty, U32_MAX);
 }
 
 void kernel_fpu_end(void)

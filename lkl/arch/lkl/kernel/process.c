@@ -67,6 +67,7 @@ int copy_thread(struct task_struct *task, const struct kernel_clone_args *args)
 	thread->fs_base = args->flags & CLONE_SETTLS ? args->tls : read_fs_base();
 	lkl_fpu_save();
 	thread->fpu = current->thread.fpu;
+	thread->fpu_moved = current->thread.fpu_moved;
 	*regs = *current_pt_regs();
 	regs->ax = 0;
 	if (args->stack)

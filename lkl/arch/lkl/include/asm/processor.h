@@ -35,6 +35,9 @@ struct thread_struct {
 	unsigned int turn_holds;
 	/* The CPU whose registers were last loaded from `fpu`, or -1 once `fpu` has changed. */
 	int fpu_cpu;
+	/* 0 if `fpu` is an XSAVE image, or else the components that are there in a form of our own.
+	 */
+	unsigned int fpu_moved;
 	struct lkl_fpu fpu;
 };
 
