@@ -59,6 +59,13 @@ CASE(used_pages_fault_once_unmapped)
 	CHECK(is_filled(pages, PAGE, 7) && is_filled(pages + 2 * PAGE, PAGE, 7));
 }
 
+CASE(empty_ranges)
+{
+	SHOW(mincore(NULL, 0, NULL));
+	SHOW(madvise(NULL, 0, MADV_DONTNEED));
+	SHOW(msync(NULL, 0, MS_SYNC));
+}
+
 CASE(past_the_end_of_a_file)
 {
 	int fd = open("short", O_RDWR | O_CREAT | O_TRUNC, 0600);

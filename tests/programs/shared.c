@@ -181,7 +181,9 @@ CASE(large_sysv_segment)
 	FORK(child)
 		pages[1000 * MIB] = 4;
 	SHOW(reap(child));
+	SHOW(mprotect(pages + PAGE, PAGE, PROT_READ));
 	SHOW(shmdt(pages));
+	CHECK_ERRNO(mprotect(pages + 2 * PAGE, PAGE, PROT_READ), ENOMEM);
 	pages = shmat(id, NULL, SHM_RDONLY);
 	SHOW(shmctl(id, IPC_RMID, NULL));
 	SHOW(pages[1000 * MIB]);

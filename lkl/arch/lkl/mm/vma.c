@@ -10,6 +10,8 @@ bool is_mapped(struct mm_struct *mm, unsigned long start, unsigned long end)
 	VMA_ITERATOR(cursor, mm, start);
 	struct vm_area_struct *vma;
 
+	if (start == end)
+		return true;
 	for_each_vma_range(cursor, vma, end) {
 		if (vma->vm_start > start)
 			return false;
