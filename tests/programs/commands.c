@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Runs each argument as a shell command, without fork(), and says which of them failed. */
+/* Runs each argument as a shell command, and says which of them failed. */
 #include <stdio.h>
 #include <stdlib.h>
 
