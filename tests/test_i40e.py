@@ -118,6 +118,14 @@ def test_flows_spread_over_a_queue_for_each_cpu(start, model, cpus, queues):
         assert len({frame["queue"] for frame in frames(model, way)}) == queues
 
 
+def test_idle_cpus_sleep_between_alarms(start):
+    peer = start("--cpus", "2")
+    time.sleep(2)
+    peer.ask("exit after 0")
+    # Each register of the model takes an exit. CPUs that never sleep make 30000 a second.
+    assert peer.enclave.wait().check().stats["enclave_exits"] < 15000
+
+
 def test_carrier_follows_the_link(base_image, tap, model):
     options = (*TAP_OPTIONS, "--read-only")
     with runtime.Enclave(base_image, *FOLLOW_CARRIER, options=options, namespace=tap) as enclave:

@@ -105,6 +105,9 @@ void arch_cpu_idle_enter(void)
 	if (idle->may_sleep) {
 		set_state(HOST_CPU_SLEEPING);
 		idle->wake_by = lkl_poll_arm();
+		/* A host call while arming leaves a kick pending, which would bar the sleep. */
+		if (vcpu_read(enclave.pending))
+			lkl_take_interrupts();
 		if (lkl_poll_all()) {
 			note_work(idle, get_cycles());
 			idle->may_sleep = false;
