@@ -114,6 +114,15 @@ def test_kinds_of_executable(image, variant, case):
     assert run_enclave(image, f"/bin/processes-{variant}", case).check().stdout == expected.stdout
 
 
+def test_reads_of_a_dead_child_land_nowhere(image):
+    case = "reads_of_a_dead_child_land_nowhere"
+    run_enclave(image, "/bin/forks-glibc", case, options=["--host-cache", "off"]).check()
+
+
+def test_fork_without_room(image):
+    run_enclave(image, "/bin/forks-glibc", "fork_without_room", options=["-m", "128M"]).check()
+
+
 def test_freed_memory_is_used_again(image):
     run_enclave(image, "/bin/memory-glibc", "recycle", options=["--memory", "128M"]).check()
 

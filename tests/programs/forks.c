@@ -2,6 +2,7 @@
 /* fork(): each process has its own private memory, and its own futexes and I/O in it. */
 #include <linux/aio_abi.h>
 #include <linux/futex.h>
+#include <linux/io_uring.h>
 #include <semaphore.h>
 #include <sys/uio.h>
 
@@ -242,6 +243,57 @@ CASE(reads_in_flight_land_in_their_process)
 		_exit(0);
 	SHOW(reap(child));
 	CHECK_EQ(unlink("two"), 0);
+}
+
+/* Unlike AIO, io_uring lets a process end while its reads are under way. */
+static void start_uring_read(int fd, void *buffer, size_t size)
+{
+	struct io_uring_params params = { 0 };
+	int ring = syscall(SYS_io_uring_setup, 1, &params);
+	char *queue = mmap(NULL, params.sq_off.array + sizeof(int), PROT_READ | PROT_WRITE,
+			   MAP_SHARED, ring, IORING_OFF_SQ_RING);
+	struct io_uring_sqe *request = mmap(NULL, sizeof(*request), PROT_READ | PROT_WRITE,
+					    MAP_SHARED, ring, IORING_OFF_SQES);
+
+	CHECK(ring >= 0 && queue != MAP_FAILED && request != MAP_FAILED);
+	*request = (struct io_uring_sqe){
+		.opcode = IORING_OP_READ, .fd = fd, .addr = (uintptr_t)buffer, .len = size
+	};
+	*(unsigned int *)(queue + params.sq_off.tail) = 1;
+	CHECK_EQ(syscall(SYS_io_uring_enter, ring, 1, 0, 0, NULL, 0), 1);
+}
+
+/* For the enclave only: many hosts forbid io_uring. */
+HELPER(reads_of_a_dead_child_land_nowhere)
+{
+	const size_t size = 16 * MIB;
+	char *buffer = map(size, PROT_READ | PROT_WRITE);
+	int fd = open("ones", O_RDWR | O_CREAT | O_DIRECT, 0600);
+	pid_t child;
+
+	CHECK_EQ(write(fd, memset(buffer, 1, size), size), size);
+	memset(buffer, 2, size);
+	for (int round = 0; round < 5; round++) {
+		FORK(child)
+			start_uring_read(fd, buffer, size);
+		CHECK_EQ(reap(child), 0);
+		usleep(50000);
+		CHECK(is_filled(buffer, size, 2));
+	}
+}
+
+/* A fork that does not fit fails, and leaves the parent whole. */
+HELPER(fork_without_room)
+{
+	char *pages = memset(map(80 * MIB, PROT_READ | PROT_WRITE), 3, 80 * MIB);
+	pid_t child;
+
+	CHECK_ERRNO(fork(), ENOMEM);
+	CHECK(is_filled(pages, 80 * MIB, 3));
+	CHECK_EQ(munmap(pages + 40 * MIB, 40 * MIB), 0);
+	FORK(child)
+		CHECK(is_filled(pages, 40 * MIB, 3));
+	CHECK_EQ(reap(child), 0);
 }
 
 CASE(spliced_pages_are_the_senders)

@@ -210,7 +210,7 @@ static int check_rival(struct vm_area_struct *vma, unsigned long start, unsigned
 	return is_first_in_line(waiter) && may_displace(&rival->context.turn) ? 0 : -EAGAIN;
 }
 
-static int stop_rival(struct mm_struct *rival, unsigned long start, unsigned long end)
+static int stop_rival(struct mm_struct *rival)
 {
 	unsigned long deadline = jiffies + PATIENCE;
 
@@ -222,21 +222,22 @@ static int stop_rival(struct mm_struct *rival, unsigned long start, unsigned lon
 			return -EAGAIN;
 		usleep_range(MIN_POLL_US, 4 * MIN_POLL_US);
 	}
-	/* I/O in flight names an address, and must land in the process that asked for it. */
-	return wait_until_unpinned(start, end, PATIENCE);
+	return 0;
 }
 
 static int take_range(struct vm_area_struct *vma, unsigned long start, unsigned long end,
 		      struct mm_struct *rival, struct waiter *waiter)
 {
-	int error = rival ? stop_rival(rival, start, end) : 0;
+	int error = rival ? stop_rival(rival) : 0;
 
 	if (error)
 		return error;
 	/* It may have unmapped some of the range while it still had a hold. */
 	if (rival && !space_is_owner(rival, start, end))
 		return -EAGAIN;
-	return swap_range(rival, vma, start, end);
+	/* I/O in flight names an address, and must not land in our pages, even if its process is
+	 * gone. */
+	return wait_until_unpinned(start, end, PATIENCE) ?: swap_range(rival, vma, start, end);
 }
 
 static int try_to_take_turn(struct mm_struct *mm, struct waiter *waiter)
