@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* What becomes of pages that are in use when their mapping changes. */
 #include <setjmp.h>
+#include <sys/socket.h>
 #include <sys/uio.h>
 
 #include "cases.h"
@@ -107,6 +108,14 @@ CASE(moved_pages_keep_content_and_protection)
 	SHOW(try_access(target, false));
 	CHECK_EQ(mprotect(target, 2 * MIB, PROT_READ), 0);
 	CHECK(is_filled(target, MIB, 5) && is_filled(target + MIB, MIB, 0));
+}
+
+HELPER(sockets_cannot_be_mapped)
+{
+	int fd = socket(AF_INET, SOCK_STREAM, 0);
+
+	CHECK(fd >= 0);
+	CHECK_ERRNO((long)mmap(NULL, PAGE, PROT_READ, MAP_SHARED, fd, 0), ENODEV);
 }
 
 /* The page cache and the program each want most of the memory, in turn. */

@@ -175,6 +175,9 @@ void lkl_program_event(struct pt_regs *regs)
 {
 	u16 opcode = 0;
 
+	/* The entry code tells the program from the kernel by ip alone. */
+	if (object_is_on_stack((void *)regs->sp) && regs->vector != EVENT_KICK)
+		panic("wild jump to %lx, perhaps from %pS", regs->ip, *(void **)regs->sp);
 	/* POPFQ with TF set would trap in the exit code. */
 	regs->flags &= ~(X86_EFLAGS_TF | X86_EFLAGS_RF);
 	if (regs->vector == EVENT_KICK) {

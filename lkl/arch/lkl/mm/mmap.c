@@ -73,7 +73,8 @@ static int attach_file(struct vm_area_struct *vma, struct file *file)
 	}
 	if (S_ISCHR(file_inode(file)->i_mode) && file_inode(file)->i_rdev == DEV_ZERO)
 		return 0;
-	if (!file->f_op->mmap)
+	/* Without an MMU, TCP leaves the operation behind a socket's mmap() unset. */
+	if (!file->f_op->mmap || S_ISSOCK(file_inode(file)->i_mode))
 		return -ENODEV;
 
 	/* overlayfs puts the real file here. Without an MMU, ENOSYS asks for a copy. */
