@@ -119,8 +119,13 @@ def test_reads_of_a_dead_child_land_nowhere(image):
     run_enclave(image, "/bin/forks-glibc", case, options=["--host-cache", "off"]).check()
 
 
-def test_fork_without_room(image):
-    run_enclave(image, "/bin/forks-glibc", "fork_without_room", options=["-m", "128M"]).check()
+@pytest.mark.parametrize("case", ["fork_without_room", "chain_of_forks"])
+def test_forks_in_little_memory(image, case):
+    run_enclave(image, "/bin/forks-glibc", case, options=["--memory", "128M"]).check()
+
+
+def test_sockets_cannot_be_mapped(image):
+    run_enclave(image, "/bin/pages-glibc", "sockets_cannot_be_mapped").check()
 
 
 def test_freed_memory_is_used_again(image):

@@ -282,6 +282,24 @@ HELPER(reads_of_a_dead_child_land_nowhere)
 	}
 }
 
+/* Each parent only wants to exit, and holds its copy of the memory until it has had a turn. */
+HELPER(chain_of_forks)
+{
+	int ends[2];
+
+	memset(map(MIB, PROT_READ | PROT_WRITE), 1, MIB);
+	CHECK_EQ(pipe(ends), 0);
+	if (checked_fork()) {
+		close(ends[1]);
+		hear(ends);
+		return;
+	}
+	for (int i = 0; i < 300; i++)
+		if (checked_fork())
+			_exit(0);
+	tell(ends);
+}
+
 /* A fork that does not fit fails, and leaves the parent whole. */
 HELPER(fork_without_room)
 {

@@ -88,7 +88,7 @@ int arch_dup_mmap(struct mm_struct *parent, struct mm_struct *child)
 		error = save_parent(parent, child);
 	}
 	if (!error) {
-		begin_turn(child, NULL, ktime_get_ns() - start + HEAD_START_NS);
+		pass_turn(parent, child, ktime_get_ns() - start + HEAD_START_NS);
 		hand_over(child);
 	}
 

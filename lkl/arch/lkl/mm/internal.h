@@ -173,7 +173,7 @@ int swap_range(struct mm_struct *rival, struct vm_area_struct *vma, unsigned lon
 	       unsigned long end);
 
 /* turn.c */
-void begin_turn(struct mm_struct *mm, struct pid *taker, u64 cost);
+void pass_turn(struct mm_struct *parent, struct mm_struct *child, u64 cost);
 void end_turn(struct mm_struct *mm);
 void without_swaps(struct mm_struct *mm, void (*function)(struct mm_struct *mm));
 

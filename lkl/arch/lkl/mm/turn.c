@@ -33,8 +33,13 @@ static DEFINE_MUTEX(swap_lock);
 static LIST_HEAD(waiters);
 struct waiter {
 	struct list_head list;
-	const struct mm_struct *rival; /* only compared */
+	struct task_struct *task;
+	unsigned long
+		address; /* the first that it lacks: those who want the same pages agree on it */
 };
+
+/* The process whose holds the owner of swap_lock is waiting out. Only compared. */
+static struct mm_struct *being_stopped;
 
 static DEFINE_PER_CPU(struct mm_struct *, running_mm);
 
@@ -108,7 +113,7 @@ void end_turn(struct mm_struct *mm)
 }
 
 /* The caller has swap_lock, or the only hold. `cost` is what it took to get here. */
-void begin_turn(struct mm_struct *mm, struct pid *taker, u64 cost)
+static void begin_turn(struct mm_struct *mm, struct pid *taker, u64 cost)
 {
 	struct lkl_turn *turn = &mm->context.turn;
 
@@ -118,6 +123,17 @@ void begin_turn(struct mm_struct *mm, struct pid *taker, u64 cost)
 	turn->since = turn->last_busy = ktime_get_ns();
 	/* After the pages. */
 	smp_store_release(&turn->is_ours, true);
+}
+
+/* While others wait, a child gets only what is left of the turn, or a chain of forks would starve
+ * them. */
+void pass_turn(struct mm_struct *parent, struct mm_struct *child, u64 cost)
+{
+	if (READ_ONCE(being_stopped) == parent)
+		return;
+	begin_turn(child, NULL, cost);
+	if (!list_empty(&waiters))
+		child->context.turn.since = parent->context.turn.since;
 }
 
 /* A child that has yet to run counts as busy, as does waiting for a disk. */
@@ -159,17 +175,23 @@ void lkl_note_first_run(void)
 	turn->taker = turn->taker ?: get_pid(task_pid(current));
 }
 
+/* If not, reminds the one that is. */
 static bool is_first_in_line(const struct waiter *waiter)
 {
-	const struct waiter *earlier;
+	const struct waiter *first;
 
-	list_for_each_entry(earlier, &waiters, list)
-		if (earlier == waiter || earlier->rival == waiter->rival)
+	list_for_each_entry(first, &waiters, list)
+		if (first->address == waiter->address)
 			break;
-	return earlier == waiter;
+	if (first != waiter)
+		wake_up_process(first->task);
+	return first == waiter;
 }
 
-/* Gets each range of a process that is not in place, with the process that is there, if any. */
+/*
+ * Gets each range of a process that is not in place, with the process that is there, if any.
+ * -ESTALE asks for the same range again.
+ */
 typedef int (*visit_t)(struct vm_area_struct *vma, unsigned long start, unsigned long end,
 		       struct mm_struct *rival, struct waiter *waiter);
 
@@ -194,6 +216,10 @@ static int for_absent_ranges(struct mm_struct *mm, visit_t visit, struct waiter 
 				error = visit(vma, start, end, rival, waiter);
 			if (rival)
 				mmdrop(rival);
+			if (error == -ESTALE) {
+				error = 0;
+				end = start;
+			}
 		}
 		if (error)
 			break;
@@ -204,10 +230,12 @@ static int for_absent_ranges(struct mm_struct *mm, visit_t visit, struct waiter 
 static int check_rival(struct vm_area_struct *vma, unsigned long start, unsigned long end,
 		       struct mm_struct *rival, struct waiter *waiter)
 {
-	if (!rival)
-		return 0;
-	waiter->rival = rival;
-	return is_first_in_line(waiter) && may_displace(&rival->context.turn) ? 0 : -EAGAIN;
+	if (!waiter->address) {
+		waiter->address = start;
+		if (!is_first_in_line(waiter))
+			return -EAGAIN;
+	}
+	return !rival || may_displace(&rival->context.turn) ? 0 : -EAGAIN;
 }
 
 static int stop_rival(struct mm_struct *rival)
@@ -228,13 +256,16 @@ static int stop_rival(struct mm_struct *rival)
 static int take_range(struct vm_area_struct *vma, unsigned long start, unsigned long end,
 		      struct mm_struct *rival, struct waiter *waiter)
 {
-	int error = rival ? stop_rival(rival) : 0;
+	int error;
 
+	WRITE_ONCE(being_stopped, rival);
+	error = rival ? stop_rival(rival) : 0;
+	WRITE_ONCE(being_stopped, NULL);
 	if (error)
 		return error;
-	/* It may have unmapped some of the range while it still had a hold. */
+	/* It may have unmapped some of the range, or forked, while it still had a hold. */
 	if (rival && !space_is_owner(rival, start, end))
-		return -EAGAIN;
+		return -ESTALE;
 	/* I/O in flight names an address, and must not land in our pages, even if its process is
 	 * gone. */
 	return wait_until_unpinned(start, end, PATIENCE) ?: swap_range(rival, vma, start, end);
@@ -249,6 +280,7 @@ static int try_to_take_turn(struct mm_struct *mm, struct waiter *waiter)
 		return 0;
 	if (atomic_read_acquire(&mm->context.turn.holds))
 		return -EAGAIN;
+	waiter->address = 0;
 	error = for_absent_ranges(mm, check_rival, waiter) ?:
 			for_absent_ranges(mm, take_range, waiter);
 	if (!error)
@@ -260,7 +292,7 @@ static int try_to_take_turn(struct mm_struct *mm, struct waiter *waiter)
 static int take_turn(struct mm_struct *mm)
 {
 	unsigned long pause_us = MIN_POLL_US;
-	struct waiter waiter = {};
+	struct waiter waiter = { .task = current };
 	int error;
 
 	mutex_lock(&swap_lock);
@@ -271,7 +303,9 @@ static int take_turn(struct mm_struct *mm)
 		mutex_unlock(&swap_lock);
 		if (error == -ENOMEM && !budget_charge(PHYS_PFN(2 * SWAP_CHUNK)))
 			budget_refund(PHYS_PFN(2 * SWAP_CHUNK));
-		usleep_range_state(pause_us, pause_us * 2, TASK_KILLABLE);
+		set_current_state(TASK_KILLABLE);
+		schedule_hrtimeout_range(&(ktime_t){ pause_us * NSEC_PER_USEC },
+					 pause_us * NSEC_PER_USEC, HRTIMER_MODE_REL);
 		pause_us = min(pause_us + pause_us / 2, MAX_POLL_US);
 		mutex_lock(&swap_lock);
 	}
