@@ -15,6 +15,9 @@ install: $(INSTALLED_PROGRAMS) $(INSTALLED_DATA)
 	@printf '  INSTALL %s\n' "$$INSTALL_ROOT"
 	@install -D -m 755 -t "$$INSTALL_ROOT/bin" $(INSTALLED_PROGRAMS)
 	@install -D -m 644 -t "$$INSTALL_ROOT/lib/rkt-io" $(INSTALLED_DATA)
+	@rm -rf "$$INSTALL_ROOT/lib/rkt-io/python"
+	@for file in $$(cd $(LIB) && find python -type f); do \
+		install -D -m 644 $(LIB)/$$file "$$INSTALL_ROOT/lib/rkt-io/$$file" || exit; done
 	@install -D -m 644 -t "$$INSTALL_ROOT/share/doc/rkt-io" $(wildcard docs/*.md)
 
 install_setuid = printf '  SETUID  %s\n' "$$INSTALL_ROOT/bin/$1" && \

@@ -1,0 +1,18 @@
+# SPDX-License-Identifier: GPL-2.0
+# The rkt-io command, with a copy of the package tools/rkt_io less what only tests and benchmarks use.
+
+PYTHON_LIB := $(LIB)/python
+TEST_SUPPORT := $(addprefix tools/rkt_io/,lab/% netns.py process.py runtime.py)
+COMMAND_SRCS := $(filter-out $(TEST_SUPPORT),$(sort $(shell find tools/rkt_io -name '*.py')))
+
+# Depending on the folders notices a module that is gone.
+$(BIN)/rkt-io: tools/rkt_io_main.py $(COMMAND_SRCS) $(sort $(dir $(COMMAND_SRCS))) tools/build.mk \
+		src/loader/build.mk
+	@echo "  PYTHON  $(@F)"
+	@rm -rf $(PYTHON_LIB) && install -d $(PYTHON_LIB)
+	@for file in $(COMMAND_SRCS:tools/%=%); do \
+		install -D -m 644 tools/$$file $(PYTHON_LIB)/$$file || exit; done
+	@echo $(RKT_IO_VERSION) | install -m 644 /dev/stdin $(PYTHON_LIB)/VERSION
+	@install -D -m 755 $< $@
+
+PRODUCTS += $(BIN)/rkt-io

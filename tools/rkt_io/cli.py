@@ -1,0 +1,89 @@
+# SPDX-License-Identifier: GPL-2.0
+"""The rkt-io command: its parser, and how it ends."""
+
+import argparse
+import importlib
+import os
+import pkgutil
+import signal
+import sys
+from collections.abc import Sequence
+from typing import Any, NoReturn
+
+from . import commands
+from .host import Error
+from .installation import version
+
+STATUS_FAILED = 1
+STATUS_USAGE = 2
+
+
+class Signalled(BaseException):
+    """Unwinds the stack, so that unfinished work is taken back before the process dies."""
+
+    def __init__(self, number: int) -> None:
+        self.number = number
+
+
+class Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        complain(f"{message}; see `{self.prog} --help`")
+        sys.exit(STATUS_USAGE)
+
+
+class PrintVersion(argparse.Action):
+    def __call__(self, *_: Any, **__: Any) -> None:
+        print(f"rkt-io {version()}")
+        sys.exit()
+
+
+def build_parser() -> argparse.ArgumentParser:
+    parser = Parser(
+        prog="rkt-io",
+        description="Prepare what rkt-io-run needs to run a Linux program in an SGX enclave.",
+        allow_abbrev=False,
+    )
+    parser.add_argument("--version", action=PrintVersion, nargs=0, help="print the version")
+    choices = commands.subcommands(parser)
+    for module in pkgutil.iter_modules(commands.__path__):
+        importlib.import_module(f"{commands.__name__}.{module.name}").register(choices)
+    return parser
+
+
+def complain(message: str) -> None:
+    """Print one line, whatever a name in the message holds."""
+    text = "".join(each if each.isprintable() else ascii(each)[1:-1] for each in message)
+    print(f"rkt-io: {text}", file=sys.stderr)
+
+
+def unwind(number: int, _frame: object) -> NoReturn:
+    raise Signalled(number)
+
+
+def die_of(number: int) -> int:
+    signal.signal(number, signal.SIG_DFL)
+    os.kill(os.getpid(), number)
+    return 128 + number
+
+
+def main(words: Sequence[str] | None = None) -> int:
+    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+        if signal.getsignal(number) != signal.SIG_IGN:
+            signal.signal(number, unwind)
+    try:
+        arguments = build_parser().parse_args(words)
+        status: int | None = arguments.run(arguments)
+        sys.stdout.flush()
+        return status or 0
+    except Signalled as signalled:
+        return die_of(signalled.number)
+    except BrokenPipeError:
+        return die_of(signal.SIGPIPE)
+    except Error as error:
+        complain(str(error))
+    except OSError as error:
+        subject = (
+            f"{os.fsdecode(error.filename)}: " if isinstance(error.filename, str | bytes) else ""
+        )
+        complain(f"{subject}{error.strerror or error}")
+    return STATUS_FAILED

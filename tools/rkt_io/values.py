@@ -1,0 +1,44 @@
+# SPDX-License-Identifier: GPL-2.0
+"""Values as people type them, in the same forms as src/loader/values.c takes.
+
+The parsers serve as the `type` of an argparse option, and raise Error wherever else they are used.
+"""
+
+import argparse
+import re
+from fractions import Fraction
+
+from .host import Error
+
+BLANKS = " \t\r\n"
+PREFIXES = "kmgt"
+SIZE = re.compile(rf"(\d+|\d*\.\d+)[{BLANKS}]*(?:([{PREFIXES}])i?)?[{BLANKS}]*b?", re.ASCII)
+FALSE_WORDS = ("off", "no", "false", "0", "n", "disabled")
+TRUE_WORDS = ("on", "yes", "true", "1", "y", "enabled")
+
+
+class BadValue(Error, argparse.ArgumentTypeError):
+    pass
+
+
+def parse_size(text: str) -> int:
+    """Bytes. Every unit is a power of 1024."""
+    if text.isascii() and (match := SIZE.fullmatch(text.strip(BLANKS).lower())):
+        power = PREFIXES.index(match[2]) + 1 if match[2] else 0
+        if (size := int(Fraction(match[1]) * 1024**power)) < 1 << 63:
+            return size
+    raise BadValue(f"{text!r} is not a size, such as 512M, 2g or 1.5GiB")
+
+
+def parse_boolean(text: str) -> bool:
+    word = text.strip(BLANKS).lower()
+    if word not in FALSE_WORDS + TRUE_WORDS:
+        raise BadValue(f"{text!r} is neither on nor off")
+    return word in TRUE_WORDS
+
+
+def format_size(size: int) -> str:
+    """Such as `512 B`, `64 MiB` or `1.5 GiB`."""
+    power = min(max(size.bit_length() - 1, 0) // 10, len(PREFIXES))
+    unit = f"{PREFIXES[power - 1].upper()}iB" if power else "B"
+    return f"{size / 1024**power:.1f}".removesuffix(".0") + f" {unit}"
