@@ -118,8 +118,8 @@ def download_tarball(tarball: Tarball, work: Path) -> Path:
     raise FetchError("\n".join(failures))
 
 
-def extract_package(name: str, work: Path, *, is_metapackage: bool = False) -> Path:
-    """Unpack a package's newest release, which the archive's signature vouches for."""
+def private_apt(work: Path) -> list[str]:
+    """The options of an apt that keeps its state in `work`, and finds nothing installed."""
     sources = work / "sources.list"
     sources.write_text(
         "".join(
@@ -128,12 +128,12 @@ def extract_package(name: str, work: Path, *, is_metapackage: bool = False) -> P
         )
     )
     for folder in ("lists/partial", "cache/archives/partial", "empty"):
-        (work / folder).mkdir(parents=True)
-    (work / "status").touch()
+        (work / folder).mkdir(parents=True, exist_ok=True)
+    (work / "status").open("a").close()
     # Read after the machine's own configuration, whose hooks would act on the machine.
     config = work / "apt.conf"
     config.write_text(
-        "#clear APT::Update;\n#clear APT::Default-Release;\n"
+        "#clear APT::Update;\n#clear APT::Default-Release;\n#clear DPkg;\n"
         'Acquire::Languages "none";\nAcquire::Retries "3";\n'
     )
     paths = {
@@ -145,7 +145,12 @@ def extract_package(name: str, work: Path, *, is_metapackage: bool = False) -> P
         "Dir::State::Status": work / "status",
         "Dir::Cache": work / "cache",
     }
-    apt = ["apt-get", "-q", "-c", str(config), *(f"-o{key}={path}" for key, path in paths.items())]
+    return ["-q", "-c", str(config), *(f"-o{key}={path}" for key, path in paths.items())]
+
+
+def extract_package(name: str, work: Path, *, is_metapackage: bool = False) -> Path:
+    """Unpack a package's newest release, which the archive's signature vouches for."""
+    apt = ["apt-get", *private_apt(work)]
     run(*apt, "--error-on=any", "update")
     if is_metapackage:
         name = run("apt-cache", *apt[1:], "depends", name).partition("Depends:")[2].split()[0]

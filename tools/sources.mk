@@ -32,6 +32,14 @@ $(eval $(call source,GUEST_KERNEL,guest_kernel,6.1,boot))
 # Likewise, since installing it would start a web server.
 $(eval $(call source,NGINX,nginx,debian,usr/sbin/nginx))
 
+# $(call debian_tree,name,packages) gives the rule for $(call debian_stamp,name), which makes
+# $(B)/debian/name a root file system of Debian 12: a shell, the packages and what they depend on.
+debian_stamp = $(foreach name,$1,$(B)/debian/$(name)/.fetched)
+define debian_tree
+$(call debian_stamp,$1): $(lastword $(MAKEFILE_LIST)) tools/fetch_packages.py
+	@$(PYTHON) tools/fetch_packages.py $(abspath $(RKT_IO_CACHE))/debian $(B)/debian/$1 $2
+endef
+
 # Such as 6.12.57. For recipes only, of rules that depend on $(LINUX_STAMP).
 LINUX_VERSION = $(shell sed -nE '1,5s/^(VERSION|PATCHLEVEL|SUBLEVEL) = //p' $(LINUX_SRC)/Makefile | \
 	paste -sd.)
