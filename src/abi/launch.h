@@ -12,8 +12,9 @@
 
 #define LAUNCH_MAX_SIZE (64 << 20)
 #define LAUNCH_MAX_DISKS 24
-/* Of each of LAUNCH_ADDRESS, LAUNCH_GATEWAY and LAUNCH_DNS. */
+/* Of each of LAUNCH_ADDRESS, LAUNCH_GATEWAY, LAUNCH_DNS and LAUNCH_TUNNEL_ADDRESS. */
 #define LAUNCH_MAX_ADDRESSES 16
+#define LAUNCH_MAX_UNTUNNELLED 64
 #define LAUNCH_MESSAGE_SIZE 1024
 
 enum launch_tag {
@@ -32,6 +33,14 @@ enum launch_tag {
 	LAUNCH_ADDRESS, /* these three: struct launch_address */
 	LAUNCH_GATEWAY,
 	LAUNCH_DNS,
+	LAUNCH_DISK_VERITY, /* struct launch_verity; these three belong to the latest disk */
+	LAUNCH_DISK_PIN, /* struct launch_disk_pin; the disk must then be encrypted */
+	LAUNCH_DISK_RAW, /* empty: the disk is not mounted, and its path names a block device */
+	LAUNCH_TUNNEL, /* struct launch_tunnel, before the other records about WireGuard */
+	LAUNCH_TUNNEL_ADDRESS, /* struct launch_address */
+	LAUNCH_TUNNEL_PEER, /* struct launch_peer */
+	LAUNCH_TUNNEL_ALLOWED, /* struct launch_address: a network behind the latest peer */
+	LAUNCH_UNTUNNELLED, /* struct launch_port */
 };
 
 struct launch_record {
@@ -62,6 +71,21 @@ struct launch_disk {
 	__u32 mode;
 };
 
+/* The disk must not be writable. The hashes cover its LUKS header too, if it has one. */
+struct launch_verity {
+	__u64 offset; /* of veritysetup's superblock, or 0 to look for it */
+	__u64 hash_size; /* 32 for SHA-256, or 64 for SHA-512 */
+	__u8 root_hash[64];
+};
+
+/* What a LUKS header must say. The names are spelled as in its JSON, and padded with NULs. */
+struct launch_disk_pin {
+	char cipher[48];
+	char integrity[24]; /* "none", "aead" or "hmac(sha256)" */
+	__u64 offset; /* of the data, in bytes */
+	__u64 sector_size;
+};
+
 struct launch_nic {
 	__u32 mtu; /* or 0 for the card's own */
 };
@@ -70,6 +94,30 @@ struct launch_address {
 	__u8 version; /* 4 or 6 */
 	__u8 prefix; /* in bits */
 	__u8 bytes[16];
+};
+
+#define LAUNCH_TUNNEL_KEY_SIZE 32
+
+/* A field that is all zeroes is chosen in the enclave. */
+struct launch_tunnel {
+	__u8 private_key[LAUNCH_TUNNEL_KEY_SIZE];
+	__u32 mark; /* of the tunnel's own packets */
+	__u16 mtu;
+	__u16 port;
+};
+
+/* A field that is all zeroes is not set. */
+struct launch_peer {
+	__u8 public_key[LAUNCH_TUNNEL_KEY_SIZE];
+	__u8 preshared_key[LAUNCH_TUNNEL_KEY_SIZE];
+	struct launch_address endpoint;
+	__u16 port;
+	__u16 keepalive_seconds;
+};
+
+struct launch_port {
+	__u16 number;
+	__u16 protocol; /* 6 for TCP, or 17 for UDP */
 };
 
 /* Text in here is padded with NULs, and need not end with one. */

@@ -3,6 +3,7 @@
 #include "enclave/init/description.h"
 
 #include <errno.h>
+#include <netinet/in.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -30,18 +31,22 @@ static int set_path(const char **path, struct value value)
 	return value.size && *value.bytes == '/' ? set_text(path, value) : -EINVAL;
 }
 
+/* Returns the array with room for two more items, or NULL. It doubles at each power of two. */
+static void *with_room(void *items, size_t count, size_t item_size)
+{
+	return count & (count - 1) ? items : reallocarray(items, 2 * count + 2, item_size);
+}
+
 static int add_text(struct text_list *list, struct value value)
 {
+	char **items;
+
 	if (!is_text(value))
 		return -EINVAL;
-	/* Doubles at each power of two. */
-	if (!(list->count & (list->count - 1))) {
-		char **items = reallocarray(list->items, 2 * list->count + 2, sizeof(*items));
-
-		if (!items)
-			return -ENOMEM;
-		list->items = items;
-	}
+	items = with_room(list->items, list->count, sizeof(*items));
+	if (!items)
+		return -ENOMEM;
+	list->items = items;
 	list->items[list->count++] = value.bytes;
 	list->items[list->count] = NULL;
 	return 0;
@@ -90,6 +95,24 @@ static int add_disk(struct description *description, struct value value)
 	return 0;
 }
 
+static int set_verity(struct disk_description *disk, struct value value)
+{
+	struct launch_verity *verity = &disk->verity;
+
+	if (verity->hash_size || !copy_exactly(verity, sizeof(*verity), value) ||
+	    disk->mode == LAUNCH_DISK_WRITABLE)
+		return -EINVAL;
+	return verity->hash_size == 32 || verity->hash_size == 64 ? 0 : -EINVAL;
+}
+
+static int set_pin(struct launch_disk_pin *pin, struct value value)
+{
+	if (pin->sector_size || !copy_exactly(pin, sizeof(*pin), value) || !pin->sector_size ||
+	    pin->cipher[sizeof(pin->cipher) - 1] || pin->integrity[sizeof(pin->integrity) - 1])
+		return -EINVAL;
+	return 0;
+}
+
 static int set_disk_detail(struct description *description, __u32 tag, struct value value)
 {
 	struct disk_description *disk;
@@ -101,6 +124,14 @@ static int set_disk_detail(struct description *description, __u32 tag, struct va
 		return set_text(&disk->name, value);
 	if (tag == LAUNCH_DISK_AT)
 		return set_path(&disk->at, value);
+	if (tag == LAUNCH_DISK_VERITY)
+		return set_verity(disk, value);
+	if (tag == LAUNCH_DISK_PIN)
+		return set_pin(&disk->pin, value);
+	if (tag == LAUNCH_DISK_RAW) {
+		disk->raw = true;
+		return value.size || disk == description->disks ? -EINVAL : 0;
+	}
 	if (disk->key)
 		return -EINVAL;
 	disk->key = value.bytes;
@@ -108,17 +139,81 @@ static int set_disk_detail(struct description *description, __u32 tag, struct va
 	return 0;
 }
 
+static bool is_address(const struct launch_address *address)
+{
+	return (address->version == 4 && address->prefix <= 32) ||
+	       (address->version == 6 && address->prefix <= 128);
+}
+
 static int add_address(struct address_list *list, struct value value)
 {
 	struct launch_address address;
 
-	if (list->count == LAUNCH_MAX_ADDRESSES || !copy_exactly(&address, sizeof(address), value))
-		return -EINVAL;
-	if (!(address.version == 4 && address.prefix <= 32) &&
-	    !(address.version == 6 && address.prefix <= 128))
+	if (list->count == LAUNCH_MAX_ADDRESSES ||
+	    !copy_exactly(&address, sizeof(address), value) || !is_address(&address))
 		return -EINVAL;
 	list->items[list->count++] = address;
 	return 0;
+}
+
+/* A peer stays where it is, so that its preshared key has only one copy to wipe. */
+static int add_peer(struct tunnel_description *tunnel, struct value value)
+{
+	struct launch_peer *peer = (struct launch_peer *)value.bytes;
+	struct peer_description *peers;
+
+	if (value.size != sizeof(*peer) || (peer->endpoint.version && !is_address(&peer->endpoint)))
+		return -EINVAL;
+	peers = with_room(tunnel->peers, tunnel->peer_count, sizeof(*peers));
+	if (!peers)
+		return -ENOMEM;
+	tunnel->peers = peers;
+	peers[tunnel->peer_count++] = (struct peer_description){ .settings = peer };
+	return 0;
+}
+
+static int add_allowed(struct tunnel_description *tunnel, struct value value)
+{
+	struct launch_address network, *allowed;
+
+	if (!tunnel->peer_count || !copy_exactly(&network, sizeof(network), value) ||
+	    !is_address(&network))
+		return -EINVAL;
+	allowed = with_room(tunnel->allowed, tunnel->allowed_count, sizeof(*allowed));
+	if (!allowed)
+		return -ENOMEM;
+	tunnel->allowed = allowed;
+	allowed[tunnel->allowed_count++] = network;
+	tunnel->peers[tunnel->peer_count - 1].allowed_count++;
+	return 0;
+}
+
+static int add_untunnelled(struct tunnel_description *tunnel, struct value value)
+{
+	struct launch_port port;
+
+	if (tunnel->untunnelled_count == LAUNCH_MAX_UNTUNNELLED ||
+	    !copy_exactly(&port, sizeof(port), value) || !port.number ||
+	    (port.protocol != IPPROTO_TCP && port.protocol != IPPROTO_UDP))
+		return -EINVAL;
+	tunnel->untunnelled[tunnel->untunnelled_count++] = port;
+	return 0;
+}
+
+static int set_tunnel_detail(struct tunnel_description *tunnel, __u32 tag, struct value value)
+{
+	if ((tag == LAUNCH_TUNNEL) != !tunnel->settings)
+		return -EINVAL;
+	if (tag == LAUNCH_TUNNEL_ADDRESS)
+		return add_address(&tunnel->addresses, value);
+	if (tag == LAUNCH_TUNNEL_PEER)
+		return add_peer(tunnel, value);
+	if (tag == LAUNCH_TUNNEL_ALLOWED)
+		return add_allowed(tunnel, value);
+	if (tag == LAUNCH_UNTUNNELLED)
+		return add_untunnelled(tunnel, value);
+	tunnel->settings = (struct launch_tunnel *)value.bytes;
+	return value.size == sizeof(*tunnel->settings) ? 0 : -EINVAL;
 }
 
 static int parse_record(struct description *description, __u32 tag, struct value value)
@@ -143,6 +238,9 @@ static int parse_record(struct description *description, __u32 tag, struct value
 	case LAUNCH_DISK_NAME:
 	case LAUNCH_DISK_AT:
 	case LAUNCH_DISK_KEY:
+	case LAUNCH_DISK_VERITY:
+	case LAUNCH_DISK_PIN:
+	case LAUNCH_DISK_RAW:
 		return set_disk_detail(description, tag, value);
 	case LAUNCH_NIC:
 		description->has_nic = true;
@@ -154,6 +252,12 @@ static int parse_record(struct description *description, __u32 tag, struct value
 		return add_address(&description->gateways, value);
 	case LAUNCH_DNS:
 		return add_address(&description->name_servers, value);
+	case LAUNCH_TUNNEL:
+	case LAUNCH_TUNNEL_ADDRESS:
+	case LAUNCH_TUNNEL_PEER:
+	case LAUNCH_TUNNEL_ALLOWED:
+	case LAUNCH_UNTUNNELLED:
+		return set_tunnel_detail(&description->tunnel, tag, value);
 	default:
 		return -EINVAL;
 	}

@@ -24,6 +24,25 @@ struct disk_description {
 	const char *at; /* NULL for the root */
 	char *key; /* NULL for a plain disk */
 	size_t key_size;
+	struct launch_verity verity; /* if it has a hash_size */
+	struct launch_disk_pin pin; /* if it has a sector_size */
+	bool raw;
+};
+
+struct peer_description {
+	struct launch_peer *settings;
+	size_t allowed_count; /* how many of the tunnel's `allowed` are its own */
+};
+
+struct tunnel_description {
+	struct launch_tunnel *settings; /* NULL without WireGuard */
+	struct address_list addresses;
+	struct peer_description *peers;
+	size_t peer_count;
+	struct launch_address *allowed; /* in the order of the peers */
+	size_t allowed_count;
+	struct launch_port untunnelled[LAUNCH_MAX_UNTUNNELLED];
+	unsigned int untunnelled_count;
 };
 
 struct description {
@@ -37,6 +56,7 @@ struct description {
 	bool has_nic;
 	struct launch_nic nic;
 	struct address_list addresses, gateways, name_servers;
+	struct tunnel_description tunnel;
 };
 
 /* Returns 0, -EINVAL or -ENOMEM. */

@@ -3,7 +3,7 @@
 #include "check.h"
 #include "enclave/init/description.c"
 
-static char good[512];
+static char good[1024] __attribute__((aligned(8)));
 static size_t good_size;
 
 static void add(__u32 tag, const void *bytes, __u32 size)
@@ -20,6 +20,22 @@ static void release(struct description *description)
 	free(description->arguments.items);
 	free(description->variables.items);
 	free(description->sysctls.items);
+	free(description->tunnel.peers);
+	free(description->tunnel.allowed);
+}
+
+static void check_tunnel(const struct tunnel_description *tunnel)
+{
+	size_t allowed_count = 0;
+
+	CHECK(tunnel->settings || !(tunnel->peer_count + tunnel->untunnelled_count));
+	for (size_t i = 0; i < tunnel->peer_count; i++) {
+		allowed_count += tunnel->peers[i].allowed_count;
+		memset(tunnel->peers[i].settings, 0, sizeof(struct launch_peer));
+	}
+	CHECK_EQ(allowed_count, tunnel->allowed_count);
+	for (size_t i = 0; i < tunnel->allowed_count; i++)
+		CHECK(tunnel->allowed[i].prefix <= (tunnel->allowed[i].version == 4 ? 32 : 128));
 }
 
 /* The sanitiser stops any of these that runs past the input. */
@@ -36,6 +52,9 @@ static void check_promises(const struct description *description)
 
 		CHECK(strlen(disk->name) < good_size && disk->mode <= LAUNCH_DISK_EPHEMERAL);
 		CHECK(!i || (*disk->at == '/' && strlen(disk->at) < good_size));
+		CHECK(!disk->verity.hash_size ||
+		      (disk->verity.hash_size <= 64 && disk->mode != LAUNCH_DISK_WRITABLE));
+		CHECK(strlen(disk->pin.cipher) < sizeof(disk->pin.cipher) && (i || !disk->raw));
 		if (disk->key)
 			memset(disk->key, 0, disk->key_size);
 	}
@@ -43,6 +62,7 @@ static void check_promises(const struct description *description)
 		CHECK(description->streams.of_descriptor[fd] <= LAUNCH_STREAM_NULL);
 	for (unsigned int i = 0; i < description->addresses.count; i++)
 		CHECK(description->addresses.items[i].prefix <= 128);
+	check_tunnel(&description->tunnel);
 }
 
 static void test_damage(void)
@@ -87,6 +107,8 @@ int main(void)
 {
 	struct launch_address address = { 4, 24, { 192, 0, 2, 2 } };
 	struct launch_disk disk = { LAUNCH_DISK_READ_ONLY };
+	struct launch_disk_pin pin = { "aes-xts-plain64", "none", 16 << 20, 4096 };
+	struct launch_verity verity = { .hash_size = 32 };
 	struct description description;
 
 	ADD_TEXT(LAUNCH_ARGUMENT, "echo");
@@ -101,11 +123,20 @@ int main(void)
 	ADD_TEXT(LAUNCH_DISK_NAME, "data.img");
 	ADD_TEXT(LAUNCH_DISK_AT, "/data");
 	add(LAUNCH_DISK_KEY, "k\0y", 3);
+	add(LAUNCH_DISK_VERITY, &verity, sizeof(verity));
+	add(LAUNCH_DISK_PIN, &pin, sizeof(pin));
+	add(LAUNCH_DISK_RAW, "", 0);
+	add(LAUNCH_TUNNEL, &(struct launch_tunnel){ .port = 51820 }, sizeof(struct launch_tunnel));
+	add(LAUNCH_TUNNEL_PEER, &(struct launch_peer){ .port = 1 }, sizeof(struct launch_peer));
+	add(LAUNCH_TUNNEL_ALLOWED, &address, sizeof(address));
+	add(LAUNCH_UNTUNNELLED, &(struct launch_port){ 80, 6 }, sizeof(struct launch_port));
 
 	CHECK_EQ(description_parse(&description, good, good_size), 0);
 	CHECK(description.arguments.count == 3 && !*description.arguments.items[1]);
 	CHECK(description.disk_count == 2 && !description.disks[0].key);
 	CHECK(description.disks[1].key_size == 3 && description.disks[1].key[2] == 'y');
+	CHECK(description.disks[1].raw && description.disks[1].pin.sector_size == 4096);
+	CHECK(description.tunnel.settings->port == 51820 && description.tunnel.allowed_count == 1);
 	release(&description);
 
 	test_damage();
