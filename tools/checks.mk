@@ -51,7 +51,8 @@ test-hardware: test-products $(VENV)/installed
 	@$(TOOLS_ENV) $(VENV)/bin/pytest $(or $(TESTS),tests/hardware)
 
 # A release's archive has no git to list our files.
-OUR_FILES := $(sort $(shell find $(wildcard benchmarks dpdk lkl musl spdk src tests tools) -type f))
+OUR_FOLDERS := benchmarks conformance dpdk lkl musl spdk src tests tools
+OUR_FILES := $(sort $(shell find $(wildcard $(OUR_FOLDERS)) -type f))
 C_FILES := $(filter %.c %.h,$(OUR_FILES))
 PYTHON_FILES := $(filter %.py,$(OUR_FILES))
 
