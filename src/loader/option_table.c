@@ -9,6 +9,7 @@
 
 #include "abi/layout.h"
 #include "loader/environment.h"
+#include "loader/sgxlkl/sgxlkl.h"
 #include "loader/values.h"
 
 #define QUOTE_TOKEN(token) #token
@@ -259,6 +260,15 @@ static const char *set_stats(struct options *options, const char *value)
 	return NULL;
 }
 
+const char *option_set(struct options *options, const struct option_row *row, const char *value)
+{
+	if (row->set)
+		return row->set(options, value);
+	if (!parse_boolean(value, (bool *)((char *)options + row->offset)))
+		return "expected on or off";
+	return NULL;
+}
+
 #define BOOLEAN(field) .offset = offsetof(struct options, field)
 
 /* clang-format off */
@@ -268,9 +278,11 @@ const struct option_row option_table[] = {
 	  .help = "hardware, emulated, or auto (default), which warns\n"
 		  "when it falls back to emulation" },
 	{ .name = "cpus", .value = "N", .set = set_cpus,
+	  .variables = "ETHREADS",
 	  .help = "virtual CPUs, 1 to " QUOTE(ENCLAVE_MAX_CPUS) " (default: the host's cores\n"
 		  "less one, from 1 to 8)" },
 	{ .letter = 'm', .name = "memory", .value = "SIZE", .set = set_memory,
+	  .variables = "HEAP",
 	  .help = "the most memory to use, such as 512M (default: 2G)" },
 
 	{ .heading = "Program",
@@ -279,43 +291,56 @@ const struct option_row option_table[] = {
 	{ .name = "env-file", .value = "FILE", .set = add_variable_file,
 	  .help = "set the variables in FILE, one on each line" },
 	{ .letter = 'w', .name = "workdir", .value = "DIR", .set = set_workdir,
+	  .variables = "CWD",
 	  .help = "start in DIR (default: /)" },
 	{ .letter = 'u', .name = "user", .value = "USER[:GROUP]", .set = set_user,
 	  .help = "run as this name or number (default: 0)" },
 	{ .name = "hostname", .value = "NAME", .set = set_hostname,
+	  .variables = "HOSTNAME",
 	  .help = "the host name (default: rkt-io)" },
 	{ .name = "sysctl", .value = "KEY=VALUE", .set = add_sysctl,
+	  .variables = "SYSCTL", .translate = sgxlkl_translate_sysctls,
 	  .help = "set a parameter of the enclave's kernel" },
 
 	{ .heading = "Disks",
-	  .name = "key-file", .value = "FILE", .set = set_key_file,
+	  .name = "disk", .value = "SOURCE,at=DIR[,ro][,key-file=FILE]", .set = add_disk,
+	  .variables = "HDS", .translate = sgxlkl_translate_disks,
+	  .help = "mount a further disk; ,, is a comma" },
+	/* After "disk", since its variable serves those disks too. */
+	{ .name = "key-file", .value = "FILE", .set = set_key_file,
+	  .variables = "HD_KEY", .translate = sgxlkl_translate_key,
 	  .help = "unlock a LUKS image with every byte of FILE\n"
 		  "(default: ask the terminal for the passphrase)" },
 	{ .name = "read-only", BOOLEAN(read_only),
+	  .variables = "HD_RO", .translate = sgxlkl_translate_read_only,
 	  .help = "writes to IMAGE fail; /tmp and /run are in memory" },
 	{ .name = "ephemeral", BOOLEAN(ephemeral),
 	  .help = "writes to IMAGE go to memory, and vanish" },
-	{ .name = "disk", .value = "SOURCE,at=DIR[,ro][,key-file=FILE]", .set = add_disk,
-	  .help = "mount a further disk; ,, is a comma" },
 	{ .name = "host-cache", .value = "on|off", BOOLEAN(host_cache),
 	  .help = "use the host's page cache (default: on)" },
 
 	{ .heading = "Network",
 	  .name = "net", .value = "none|tap:NAME|pci:ADDRESS", .set = set_net,
+	  .variables = "TAP", .translate = sgxlkl_translate_net,
 	  .help = "what eth0 is connected to (default: none)" },
 	{ .name = "ip", .value = "ADDRESS/PREFIX", .set = add_ip,
+	  .variables = "IP4 MASK4 IP6 MASK6 DPDK_IP4 DPDK_MASK4 DPDK_IP6 DPDK_MASK6",
+	  .translate = sgxlkl_translate_addresses,
 	  .help = "give eth0 an IPv4 or IPv6 address" },
 	{ .name = "gateway", .value = "ADDRESS", .set = add_gateway,
+	  .variables = "GW4 GW6 DPDK_GW4 DPDK_GW6", .translate = sgxlkl_translate_gateways,
 	  .help = "add a default route" },
 	{ .name = "dns", .value = "ADDRESS", .set = add_dns,
 	  .help = "use this name server in place of the image's" },
 	{ .name = "mtu", .value = "N", .set = set_mtu,
+	  .variables = "TAP_MTU DPDK_MTU", .translate = sgxlkl_translate_mtu,
 	  .help = "the MTU of eth0" },
 	{ .name = "mac", .value = "ADDRESS", .set = set_mac,
 	  .help = "the Ethernet address of eth0" },
 
 	{ .heading = "Information",
 	  .name = "verbose", BOOLEAN(verbose),
+	  .variables = "VERBOSE KERNEL_VERBOSE",
 	  .help = "log the runtime and its kernel on standard error" },
 	{ .name = "stats", .value = "FILE", .set = set_stats,
 	  .help = "write counters as JSON at exit" },

@@ -14,9 +14,18 @@ struct option_row {
 	/* Returns NULL, or what is wrong with the value. Without it, `offset` locates a bool. */
 	const char *(*set)(struct options *options, const char *value);
 	size_t offset;
+	/*
+	 * The original's variables that stand in for it, between spaces and without SGXLKL_. Each
+	 * one's value is taken as the option's, unless there is a function to translate them.
+	 */
+	const char *variables;
+	void (*translate)(struct options *options);
 };
 
 /* Ends with a row that has no name. */
 extern const struct option_row option_table[];
+
+/* Returns NULL, or what is wrong with the value. */
+const char *option_set(struct options *options, const struct option_row *row, const char *value);
 
 #endif

@@ -10,7 +10,7 @@
 struct disk_options {
 	const char *source;
 	const char *at; /* NULL for the root */
-	const char *key_file;
+	const char *key_file, *passphrase; /* one at most */
 	enum launch_disk_mode mode;
 };
 
