@@ -3,6 +3,9 @@
 #include <sys/sendfile.h>
 #include <sys/shm.h>
 #include <sys/stat.h>
+#include <sys/vfs.h>
+#include <sys/mount.h>
+#include <sys/ioctl.h>
 
 #include "cases.h"
 
@@ -31,7 +34,7 @@ static char byte_at(int fd, off_t offset)
 }
 
 /* A seeded mix of stores, writes, reads, truncations and holes, against a private model. */
-static void agree_with_a_model(int fd, bool punch)
+static void agree_with_a_model(int fd)
 {
 	enum {
 		SIZE = 64 * PAGE
@@ -65,8 +68,6 @@ static void agree_with_a_model(int fd, bool punch)
 			memset(model + at, 0, SIZE - at);
 			break;
 		case 14:
-			if (!punch)
-				break;
 			CHECK_EQ(
 				fallocate(fd, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, at, size),
 				0);
@@ -82,12 +83,109 @@ static void agree_with_a_model(int fd, bool punch)
 
 CASE(file_on_disk)
 {
-	agree_with_a_model(new_file(0), true);
+	agree_with_a_model(new_file(0));
 }
 
 CASE(file_in_memory)
 {
-	agree_with_a_model(memfd_create("shared", 0), false);
+	agree_with_a_model(memfd_create("shared", 0));
+}
+
+static void stores_are_not_holes(int fd)
+{
+	CHECK_EQ(ftruncate(fd, 8 * MIB), 0);
+	map_file(fd, 8 * MIB, PROT_READ | PROT_WRITE, 0)[4 * MIB] = 1;
+	/* Read-ahead may make more of it count as data. */
+	CHECK(lseek(fd, 0, SEEK_DATA) >= 0 && lseek(fd, 4 * MIB, SEEK_DATA) == 4 * MIB);
+}
+
+CASE(holes)
+{
+	stores_are_not_holes(new_file(0));
+	stores_are_not_holes(memfd_create("shared", 0));
+}
+
+CASE(allocated_in_memory)
+{
+	int fd = memfd_create("shared", 0);
+	struct statfs system;
+	char *pages, *copy;
+
+	SHOW(fallocate(fd, 0, 0, 3 * MIB));
+	CHECK_EQ(fstatfs(fd, &system), 0);
+	SHOW(system.f_type);
+	pages = map_file(fd, 3 * MIB, PROT_READ | PROT_WRITE, 0);
+	SHOW(is_filled(pages, 3 * MIB, 0));
+	pages[2 * MIB] = 7;
+	copy = mmap(NULL, 3 * MIB, PROT_READ | PROT_WRITE, MAP_PRIVATE, fd, 0);
+	SHOW(copy[2 * MIB]++);
+	SHOW(byte_at(fd, 2 * MIB));
+	SHOW(madvise(copy, PAGE, MADV_REMOVE));
+	SHOW(madvise(pages + 2 * MIB, PAGE, MADV_REMOVE));
+	SHOW(pages[2 * MIB] + byte_at(fd, 2 * MIB));
+}
+
+CASE(seals)
+{
+	int fd = memfd_create("shared", MFD_ALLOW_SEALING);
+	char *pages;
+
+	CHECK_EQ(ftruncate(fd, PAGE), 0);
+	pages = map_file(fd, PAGE, PROT_READ | PROT_WRITE, 0);
+	pages[0] = 5;
+	SHOW(fcntl(fd, F_ADD_SEALS, F_SEAL_WRITE));
+	CHECK_EQ(munmap(pages, PAGE), 0);
+	SHOW(fcntl(fd, F_ADD_SEALS, F_SEAL_WRITE | F_SEAL_SHRINK));
+	SHOW(write(fd, "x", 1));
+	SHOW(ftruncate(fd, 0));
+	SHOW(mmap(NULL, PAGE, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0));
+	SHOW(*(char *)mmap(NULL, PAGE, PROT_READ, MAP_PRIVATE, fd, 0));
+}
+
+/* Linux has allowed this since 6.7, which the host's may not be. */
+HELPER(sealed_file_maps_read_only)
+{
+	int fd = memfd_create("shared", MFD_ALLOW_SEALING);
+	char *pages;
+
+	CHECK(write(fd, "x", 1) == 1 && !fcntl(fd, F_ADD_SEALS, F_SEAL_WRITE));
+	pages = map_file(fd, PAGE, PROT_READ, 0);
+	CHECK_EQ(pages[0], 'x');
+	CHECK_ERRNO(mprotect(pages, PAGE, PROT_READ | PROT_WRITE), EACCES);
+}
+
+/* A store that has no room is a signal at once, and those before it are kept. */
+HELPER(full_tmpfs)
+{
+	pid_t child;
+	int fd;
+
+	CHECK(!mount("tmpfs", "/tmp", "tmpfs", 0, "size=1m") && !chdir("/tmp"));
+	fd = new_file(2 * MIB);
+	FORK(child) {
+		volatile char *pages = map_file(fd, 2 * MIB, PROT_READ | PROT_WRITE, 0);
+
+		for (long at = 0; at < 2 * MIB; at += PAGE)
+			pages[at] = 1;
+	}
+	CHECK_EQ(reap(child), -SIGBUS);
+	CHECK(byte_at(fd, MIB - PAGE) == 1 && byte_at(fd, MIB) == 0);
+}
+
+/* For a file system that can share blocks between files. */
+HELPER(clones_see_stores)
+{
+	int from = new_file(PAGE), to = open("clone", O_RDWR | O_CREAT, 0600);
+	char *source = map_file(from, PAGE, PROT_READ | PROT_WRITE, 0), *target;
+
+	CHECK_EQ(ftruncate(to, PAGE), 0);
+	target = map_file(to, PAGE, PROT_READ | PROT_WRITE, 0);
+	memset(source, 1, PAGE);
+	memset(target, 2, PAGE);
+	CHECK_EQ(ioctl(to, _IOW(0x94, 9, int) /* FICLONE */, from), 0);
+	CHECK(is_filled(target, PAGE, 1));
+	target[0] = 3;
+	CHECK(byte_at(to, 0) == 3 && byte_at(from, 0) == 1);
 }
 
 CASE(direct_io_and_sendfile)

@@ -32,6 +32,8 @@
 #endif
 
 #define INERT (MS_NOSUID | MS_NODEV | MS_NOEXEC)
+/* For tmpfs: --memory is the only limit. */
+#define ALL_MEMORY "size=100%,nr_inodes=0"
 
 static bool lacks_folder(const char *path, const char *purpose, const char *image)
 {
@@ -112,7 +114,7 @@ static void mount_overlay(const char *image)
 	snprintf(settings, sizeof(settings),
 		 "lowerdir=%s,upperdir=changes/files,workdir=changes/work,redirect_dir=on",
 		 disk_folder(0));
-	mount_special("tmpfs", "changes", 0, NULL);
+	mount_special("tmpfs", "changes", 0, ALL_MEMORY);
 	/* The overlay's root takes its owner and mode from the upper folder. */
 	if (stat(disk_folder(0), &top) || mkdir("changes/work", 0700) ||
 	    mkdir("changes/files", 0700) || chown("changes/files", top.st_uid, top.st_gid) ||
@@ -125,7 +127,7 @@ static void mount_devices(void)
 {
 	mount_special("devtmpfs", "/dev", MS_NOSUID, NULL);
 	mount_special("devpts", "/dev/pts", MS_NOSUID | MS_NOEXEC, "gid=5,mode=620,ptmxmode=666");
-	mount_special("tmpfs", "/dev/shm", MS_NOSUID | MS_NODEV, "mode=1777");
+	mount_special("tmpfs", "/dev/shm", MS_NOSUID | MS_NODEV, ALL_MEMORY ",mode=1777");
 	if (symlink("/proc/self/fd", "/dev/fd") || symlink("/proc/self/fd/0", "/dev/stdin") ||
 	    symlink("/proc/self/fd/1", "/dev/stdout") || symlink("/proc/self/fd/2", "/dev/stderr"))
 		fail("cannot fill /dev: %m");
@@ -194,8 +196,8 @@ void root_assemble(const struct description *description, bool lacks_something)
 	mount_special("sysfs", "/sys", INERT, NULL);
 	mount_devices();
 	if (read_only) {
-		mount_special("tmpfs", "/tmp", MS_NOSUID | MS_NODEV, "mode=1777");
-		mount_special("tmpfs", "/run", MS_NOSUID | MS_NODEV, "mode=755");
+		mount_special("tmpfs", "/tmp", MS_NOSUID | MS_NODEV, ALL_MEMORY ",mode=1777");
+		mount_special("tmpfs", "/run", MS_NOSUID | MS_NODEV, ALL_MEMORY ",mode=755");
 	}
 	mount_further_disks(description);
 	replace_musl();

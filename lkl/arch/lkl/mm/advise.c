@@ -2,6 +2,7 @@
 /* The calls that act on a range of existing mappings. */
 #include <linux/file.h>
 #include <linux/pagemap.h>
+#include <linux/falloc.h>
 #include <linux/syscalls.h>
 #include <asm/patch.h>
 
@@ -39,6 +40,40 @@ static int for_mappings(unsigned long start, unsigned long size, action_t action
 	merge_vmas(mm, start, end);
 	lkl_release_turn(mm);
 	mmap_write_unlock(mm);
+	return error;
+}
+
+/* Gets the first and last byte of a file that a shared mapping can write. */
+typedef int (*file_action_t)(struct file *file, loff_t first, loff_t last);
+
+/* Acts without mmap_lock, which file systems take within their own locks. */
+static int for_written_files(unsigned long start, unsigned long size, file_action_t action)
+{
+	struct mm_struct *mm = current->mm;
+	unsigned long end;
+	int error = 0;
+
+	if (!page_range(start, size, &end))
+		return 0;
+	while (!error && start < end) {
+		struct vm_area_struct *vma;
+		struct file *file = NULL;
+		loff_t first, last;
+
+		mmap_read_lock(mm);
+		vma = find_vma_intersection(mm, start, end);
+		if (vma && is_shared_file(vma) && vma->vm_flags & VM_SHARED) {
+			file = get_file(vma->vm_file);
+			first = PFN_PHYS(linear_page_index(vma, max(start, vma->vm_start)));
+			last = PFN_PHYS(linear_page_index(vma, min(end, vma->vm_end))) - 1;
+		}
+		start = vma ? vma->vm_end : end;
+		mmap_read_unlock(mm);
+		if (file) {
+			error = action(file, first, last);
+			fput(file);
+		}
+	}
 	return error;
 }
 
@@ -81,9 +116,12 @@ static int discard(struct vm_area_struct *vma, unsigned long start, unsigned lon
 
 	if (advice == MADV_FREE && (shared || vma->vm_file))
 		return -EINVAL;
-	if (advice == MADV_REMOVE && (!shared || vma->vm_file))
-		return shared ? -EOPNOTSUPP : -EINVAL;
-	if (advice == MADV_REMOVE)
+	if (advice == MADV_REMOVE && !(vma->vm_flags & VM_SHARED))
+		return vma->vm_file ? -EACCES : -EINVAL;
+	if (advice == MADV_REMOVE && is_direct(vma))
+		return -EINVAL;
+	/* A file has had its hole punched. */
+	if (advice == MADV_REMOVE && !vma->vm_file)
 		for_each_committed_run(from, to, start, end)
 			memset((void *)from, 0, to - from);
 	if (shared)
@@ -94,6 +132,12 @@ static int discard(struct vm_area_struct *vma, unsigned long start, unsigned lon
 	lkl_patch_forget(vma, start, end);
 	discard_private(vma->vm_mm, start, end);
 	return 0;
+}
+
+static int punch_hole(struct file *file, loff_t first, loff_t last)
+{
+	return vfs_fallocate(file, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, first,
+			     last - first + 1);
 }
 
 static int populate(struct vm_area_struct *vma, unsigned long start, unsigned long end,
@@ -129,8 +173,10 @@ SYSCALL_DEFINE3(madvise, unsigned long, start, size_t, size, int, advice)
 	case MADV_DONTNEED:
 	case MADV_DONTNEED_LOCKED:
 	case MADV_FREE:
-	case MADV_REMOVE:
 		return for_mappings(start, size, discard, advice);
+	case MADV_REMOVE:
+		return for_written_files(start, size, punch_hole) ?:
+			       for_mappings(start, size, discard, advice);
 	case MADV_POPULATE_READ:
 		return for_mappings(start, size, populate, VM_READ);
 	case MADV_POPULATE_WRITE:
@@ -155,41 +201,17 @@ SYSCALL_DEFINE3(madvise, unsigned long, start, size_t, size, int, advice)
 	}
 }
 
-/* Syncs the first mapping in the range, without holding up the process's other threads. */
-static int sync_next(struct mm_struct *mm, unsigned long *start, unsigned long end)
+static int sync_range(struct file *file, loff_t first, loff_t last)
 {
-	struct vm_area_struct *vma;
-	struct file *file = NULL;
-	loff_t first, last;
-	int error;
-
-	mmap_read_lock(mm);
-	vma = find_vma_intersection(mm, *start, end);
-	if (vma && is_shared_file(vma) && vma->vm_flags & VM_SHARED) {
-		file = get_file(vma->vm_file);
-		first = PFN_PHYS(linear_page_index(vma, max(*start, vma->vm_start)));
-		last = PFN_PHYS(linear_page_index(vma, min(end, vma->vm_end))) - 1;
-	}
-	*start = vma ? vma->vm_end : end;
-	mmap_read_unlock(mm);
-	if (!file)
-		return 0;
-	error = vfs_fsync_range(file, first, last, true);
-	fput(file);
-	return error;
+	return vfs_fsync_range(file, first, last, true);
 }
 
 SYSCALL_DEFINE3(msync, unsigned long, start, size_t, size, int, flags)
 {
-	unsigned long at = start, end;
-	int error = 0;
-
 	if (flags & ~(MS_ASYNC | MS_INVALIDATE | MS_SYNC) || (flags & MS_ASYNC && flags & MS_SYNC))
 		return -EINVAL;
-	if (flags & MS_SYNC && page_range(start, size, &end))
-		while (!error && at < end)
-			error = sync_next(current->mm, &at, end);
-	return error ?: for_mappings(start, size, NULL, 0);
+	return (flags & MS_SYNC ? for_written_files(start, size, sync_range) : 0) ?:
+		       for_mappings(start, size, NULL, 0);
 }
 
 /* There is no swap: a committed page stays. Locking only has to commit. */

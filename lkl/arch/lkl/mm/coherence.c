@@ -4,6 +4,8 @@
  * pages at once. Stores into the pages leave no trace, so they are found by comparing, before the
  * file is read or synced and when its pages go.
  */
+#include <linux/shmem_fs.h>
+
 #include "shared_file.h"
 
 /* The address of the first committed page in [*index, last], or 0. Needs `contents`. */
@@ -46,6 +48,13 @@ static struct folio *lock_folio(struct shared_file *shared, pgoff_t index, bool 
 	struct address_space *mapping = shared->mapping;
 	struct folio *folio;
 
+	if (shmem_mapping(mapping)) {
+		int error = shmem_get_folio(mapping->host, index, 0, &folio,
+					    create ? SGP_CACHE : SGP_READ);
+
+		/* EINVAL is its word for the end of the file. */
+		return !error ? folio : error == -EINVAL ? NULL : ERR_PTR(error);
+	}
 	for (;;) {
 		if (!bytes_in_file(shared, index) ||
 		    (!create && !mapping_can_writeback(mapping) &&

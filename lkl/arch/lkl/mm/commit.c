@@ -3,6 +3,7 @@
 #include <linux/fs.h>
 #include <linux/pagemap.h>
 #include <linux/sched/signal.h>
+#include <linux/shmem_fs.h>
 #include <linux/uio.h>
 
 #include "internal.h"
@@ -56,7 +57,8 @@ static int commit_private_copy(struct vm_area_struct *vma, unsigned long start, 
 	init_sync_kiocb(&request, vma->vm_file);
 	request.ki_flags = 0;
 	request.ki_pos = PFN_PHYS(linear_page_index(vma, start));
-	size = filemap_read(&request, &iter, 0);
+	size = shmem_file(vma->vm_file) ? vma->vm_file->f_op->read_iter(&request, &iter) :
+					  filemap_read(&request, &iter, 0);
 	if (size <= 0)
 		return size == -ENOMEM || size == -EINTR ? -ENOMEM : -EFAULT;
 	memset(buffer + size, 0, PAGE_ALIGN(size) - size);

@@ -3,9 +3,11 @@
 #include <linux/file.h>
 #include <linux/fs.h>
 #include <linux/major.h>
+#include <linux/memfd.h>
 #include <linux/mman.h>
 #include <linux/mount.h>
 #include <linux/sched/signal.h>
+#include <linux/shmem_fs.h>
 #include <linux/syscalls.h>
 
 #include "internal.h"
@@ -55,6 +57,7 @@ static unsigned long place(struct vm_area_struct *vma, unsigned long address, un
 /* Adds what the descriptor allows to the mapping's flags, and lets the file have its say. */
 static int attach_file(struct vm_area_struct *vma, struct file *file)
 {
+	vm_flags_t sealed;
 	int error;
 
 	if (!(file->f_mode & FMODE_READ))
@@ -71,6 +74,12 @@ static int attach_file(struct vm_area_struct *vma, struct file *file)
 			return -EPERM;
 		vm_flags_clear(vma, VM_MAYEXEC);
 	}
+	sealed = vma->vm_flags;
+	error = memfd_check_seals_mmap(file, &sealed);
+	if (error)
+		return error;
+	if (!(sealed & VM_MAYWRITE))
+		vm_flags_clear(vma, VM_MAYWRITE | VM_SHARED);
 	if (S_ISCHR(file_inode(file)->i_mode) && file_inode(file)->i_rdev == DEV_ZERO)
 		return 0;
 	/* Without an MMU, TCP leaves the operation behind a socket's mmap() unset. */
@@ -107,7 +116,8 @@ static bool has_contents(const struct file *file)
 {
 	umode_t mode = file_inode(file)->i_mode;
 
-	return (S_ISREG(mode) || S_ISBLK(mode)) && file->f_mapping->a_ops->read_folio;
+	return (S_ISREG(mode) || S_ISBLK(mode)) &&
+	       (file->f_mapping->a_ops->read_folio || shmem_mapping(file->f_mapping));
 }
 
 /* Uses up `vma`. */

@@ -2,6 +2,7 @@
 /* Where a file's shared pages are, and for how long. */
 #include <linux/file.h>
 #include <linux/mman.h>
+#include <linux/shmem_fs.h>
 #include <linux/slab.h>
 
 #include "shared_file.h"
@@ -73,9 +74,11 @@ void shared_file_put(struct shared_file *shared)
 	xa_erase(&files, key_of(shared->mapping));
 	mutex_unlock(&files_lock);
 	__mt_destroy(&shared->places);
-	iput(shared->mapping->host);
-	if (shared->writer)
+	if (shared->writer) {
+		mapping_unmap_writable(shared->mapping);
 		fput(shared->writer);
+	}
+	iput(shared->mapping->host);
 	kfree_rcu(shared, rcu);
 }
 
@@ -174,6 +177,19 @@ static unsigned long place(struct shared_file *shared, struct vm_area_struct *vm
 		       -ENOMEM;
 }
 
+/* Fails for a file that has been sealed, and keeps any other from that. */
+static int admit_writer(struct shared_file *shared, struct vm_area_struct *vma)
+{
+	if (!(vma->vm_flags & VM_SHARED) || shared->writer)
+		return 0;
+	if (mapping_map_writable(shared->mapping))
+		return -EPERM;
+	shared->page_mkwrite = vma->vm_ops ? vma->vm_ops->page_mkwrite : NULL;
+	/* Pairs with shared_file_flush(). */
+	smp_store_release(&shared->writer, get_file(vma->vm_file));
+	return 0;
+}
+
 /*
  * Gives a new mapping its address and a reference. The process may have some of those pages mapped
  * already. With MAP_FIXED it has none: the caller has cleared the range.
@@ -187,16 +203,10 @@ unsigned long shared_file_place(struct vm_area_struct *vma, unsigned long wanted
 	if (!shared)
 		return -ENOMEM;
 	mutex_lock(&shared->placing);
-	address = place(shared, vma, wanted, size, flags);
-	if (!IS_ERR_VALUE(address)) {
+	address = (long)admit_writer(shared, vma) ?: place(shared, vma, wanted, size, flags);
+	if (!IS_ERR_VALUE(address))
 		set_places(shared, vma->vm_pgoff, vma->vm_pgoff + PHYS_PFN(size) - 1,
 			   place_entry(address, vma->vm_pgoff));
-		if (vma->vm_flags & VM_SHARED && !shared->writer) {
-			shared->page_mkwrite = vma->vm_ops ? vma->vm_ops->page_mkwrite : NULL;
-			/* Pairs with shared_file_flush(). */
-			smp_store_release(&shared->writer, get_file(vma->vm_file));
-		}
-	}
 	mutex_unlock(&shared->placing);
 	if (IS_ERR_VALUE(address))
 		shared_file_put(shared);
@@ -219,6 +229,19 @@ void shared_file_retire(struct vm_area_struct *vma, unsigned long start, unsigne
 	set_places(shared, first, last, NULL);
 }
 
+/*
+ * A hole in a file that lives in memory needs no page in the cache until it is read. But where the
+ * file system may fill up before the memory does, a store needs its room now, or would be lost.
+ */
+static bool may_stay_a_hole(struct address_space *mapping)
+{
+	const struct shmem_sb_info *tmpfs = mapping->host->i_sb->s_fs_info;
+
+	if (!shmem_mapping(mapping))
+		return !mapping_can_writeback(mapping);
+	return !tmpfs->max_blocks || tmpfs->max_blocks >= totalram_pages();
+}
+
 /* Fills `buffer` from the page cache for as long as that has the pages. Returns how many. */
 static unsigned long gather(struct address_space *mapping, pgoff_t first, unsigned long count,
 			    void *buffer)
@@ -233,8 +256,7 @@ static unsigned long gather(struct address_space *mapping, pgoff_t first, unsign
 		bool usable;
 
 		if (IS_ERR(folio)) {
-			/* In a file that lives in memory, this is a hole. */
-			usable = !mapping_can_writeback(mapping);
+			usable = may_stay_a_hole(mapping);
 			size = 0;
 		} else {
 			usable = folio_test_uptodate(folio);
@@ -248,6 +270,23 @@ static unsigned long gather(struct address_space *mapping, pgoff_t first, unsign
 	return done;
 }
 
+/* Only the first page must succeed. */
+static int prepare_tmpfs_pages(struct address_space *mapping, pgoff_t first, unsigned long count)
+{
+	for (pgoff_t index = first; index < first + count; index++) {
+		bool needed = index == first || !may_stay_a_hole(mapping);
+		struct folio *folio;
+		int error = shmem_get_folio(mapping->host, index, 0, &folio,
+					    needed ? SGP_CACHE : SGP_NOALLOC);
+
+		if (error)
+			return index > first ? 0 : error == -ENOMEM ? -ENOMEM : -EFAULT;
+		folio_unlock(folio);
+		folio_put(folio);
+	}
+	return 0;
+}
+
 static int read_into_cache(struct file *file, pgoff_t first, unsigned long count)
 {
 	struct address_space *mapping = file->f_mapping;
@@ -255,6 +294,8 @@ static int read_into_cache(struct file *file, pgoff_t first, unsigned long count
 
 	if (PFN_PHYS(first) >= i_size_read(mapping->host))
 		return -EFAULT;
+	if (shmem_mapping(mapping))
+		return prepare_tmpfs_pages(mapping, first, count);
 	if (mapping_can_writeback(mapping))
 		page_cache_sync_readahead(mapping, &file->f_ra, file, first, count);
 	filemap_invalidate_lock_shared(mapping);
