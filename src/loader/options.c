@@ -40,7 +40,7 @@ static void print_row(const struct option_row *row)
 static void print_help(void)
 {
 	puts("Usage: " USAGE "\n\n"
-	     "Runs PROGRAM from the ext4 or LUKS disk IMAGE inside an SGX enclave.\n"
+	     "Runs PROGRAM from the ext4, xfs or LUKS disk IMAGE inside an SGX enclave.\n"
 	     "IMAGE and SOURCE are files, block devices, or pci:ADDRESS[,ns=N][,prp].\n"
 	     "Options end at IMAGE.");
 	for (const struct option_row *row = option_table; row->name; row++) {

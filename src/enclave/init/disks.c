@@ -11,17 +11,14 @@
 #include <unistd.h>
 
 #include "enclave/init/end.h"
-#include "enclave/init/ext4.h"
 #include "enclave/init/files.h"
 #include "enclave/init/luks.h"
+#include "enclave/init/superblock.h"
 
 /* <linux/fs.h> clashes with <sys/mount.h>. */
 #ifndef FITHAW
 #define FITHAW _IOWR('X', 120, int)
 #endif
-
-/* Zeroing inode tables in the background would fill a sparse image, and take a CPU to do it. */
-#define EXT4_SETTINGS "noinit_itable"
 
 /* The kernel lets go of a dead process's last files a moment later. */
 #define BUSY_TRIES 5000
@@ -29,6 +26,7 @@
 
 static struct disk {
 	const struct disk_description *description;
+	const struct file_system *file_system;
 	char drive[32]; /* its name in /dev and /sys/block */
 	char device[64]; /* what holds the file system */
 	char folder[32];
@@ -49,21 +47,26 @@ static void unlock(struct disk *disk, struct disk_description *description)
 	snprintf(disk->device, sizeof(disk->device), "/dev/mapper/%s", mapping);
 }
 
-/* ext4 gives its reasons only to the kernel's log. */
+/* A file system gives its reasons only to the kernel's log. */
 static void fail_to_mount(const struct disk *disk, int log)
 {
 	int error = errno;
 	char record[1024];
 	ssize_t size;
 
+	if (error == EROFS && disk->description->mode != LAUNCH_DISK_WRITABLE)
+		fail("%s was not unmounted, and its journal cannot be replayed read-only; use it once for writing",
+		     disk->description->name);
 	while (error != ENOMEM && (size = read(log, record, sizeof(record) - 1)) > 0) {
 		const char *reason;
 
 		record[size] = '\0';
 		/* A record starts with its level. Those up to 4 are warnings and errors. */
-		if (*record <= '4' && strstr(record, "EXT4-fs") && (reason = strstr(record, "): ")))
-			fail("cannot mount %s: %.*s; check it with e2fsck", disk->description->name,
-			     (int)strcspn(reason + 3, "\n"), reason + 3);
+		if (*record <= '4' && strstr(record, disk->file_system->log_prefix) &&
+		    (reason = strstr(record, "): ")))
+			fail("cannot mount %s: %.*s; check it with %s", disk->description->name,
+			     (int)strcspn(reason + 3, "\n"), reason + 3,
+			     disk->file_system->repair_tool);
 	}
 	errno = error;
 	fail("cannot mount %s: %m", disk->description->name);
@@ -74,7 +77,8 @@ static void mount_disk(const struct disk *disk, unsigned long flags)
 	int log = open("/dev/kmsg", O_RDONLY | O_NONBLOCK | O_CLOEXEC);
 
 	lseek(log, 0, SEEK_END);
-	if (mount(disk->device, disk->folder, "ext4", flags, EXT4_SETTINGS))
+	if (mount(disk->device, disk->folder, disk->file_system->type, flags,
+		  disk->file_system->settings))
 		fail_to_mount(disk, log);
 	close(log);
 }
@@ -90,7 +94,7 @@ void disks_open(struct description *description)
 		snprintf(disk->folder, sizeof(disk->folder), "disks/%u", i);
 		if (description->disks[i].key)
 			unlock(disk, &description->disks[i]);
-		ext4_check(disk->description, disk->device);
+		disk->file_system = superblock_check(disk->description, disk->device);
 	}
 	luks_remove_helper();
 
