@@ -25,6 +25,7 @@ MACHINES = {
     "memory": [*FEW, ("glibc", 8)],
     "pages": [*FEW, ("glibc", 8)],
     "processes": [*FEW, ("glibc", 8)],
+    "proc": FEW,
     "shared": [*FEW, ("glibc", 8)],
     "signals": MANY,
     "threads": [*MANY, ("glibc", 64)],
@@ -126,6 +127,11 @@ def test_forks_in_little_memory(image, case):
 
 def test_sockets_cannot_be_mapped(image):
     run_enclave(image, "/bin/pages-glibc", "sockets_cannot_be_mapped").check()
+
+
+@pytest.mark.parametrize("case", ["sealed_file_maps_read_only", "full_tmpfs"])
+def test_files_in_memory(image, case):
+    run_enclave(image, "/bin/shared-glibc", case).check()
 
 
 def test_freed_memory_is_used_again(image):

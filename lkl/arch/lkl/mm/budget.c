@@ -37,7 +37,7 @@ void budget_commit_memmap(unsigned long start, unsigned long end)
 	}
 }
 
-void budget_refund(unsigned long pages)
+static void add_spare(unsigned long pages)
 {
 	unsigned long flags;
 
@@ -47,13 +47,25 @@ void budget_refund(unsigned long pages)
 	spin_unlock_irqrestore(&budget_lock, flags);
 }
 
+/* /proc/meminfo shows all that programs have committed as AnonPages. */
+static void count_for_programs(long pages)
+{
+	mod_node_page_state(NODE_DATA(0), NR_ANON_MAPPED, pages);
+}
+
+void budget_refund(unsigned long pages)
+{
+	count_for_programs(-pages);
+	add_spare(pages);
+}
+
 void budget_open(unsigned long pages)
 {
 	atomic_long_add(pages, &the_zone()->managed_pages);
 	totalram_pages_add(pages);
 	the_zone()->present_pages += pages;
 	NODE_DATA(0)->node_present_pages += pages;
-	budget_refund(pages);
+	add_spare(pages);
 }
 
 static bool has_free_block(struct zone *zone, unsigned int order)
@@ -145,14 +157,15 @@ int budget_charge_gfp(unsigned long pages, gfp_t gfp)
 		unsigned long more = take_from_kernel(gfp);
 
 		if (!more) {
-			budget_refund(taken);
+			add_spare(taken);
 			return -ENOMEM;
 		}
 		taken += more;
 		if (taken >= pages) {
-			budget_refund(taken - pages);
+			add_spare(taken - pages);
 			break;
 		}
 	}
+	count_for_programs(pages);
 	return 0;
 }

@@ -98,6 +98,7 @@ static inline void *owner_of(const struct vm_area_struct *vma)
 }
 
 bool space_contains(unsigned long start, unsigned long end);
+unsigned long space_users(unsigned long address);
 bool space_is_exclusive(unsigned long start, unsigned long end);
 bool space_is_owner(const struct mm_struct *mm, unsigned long start, unsigned long end);
 bool space_grab_owner(unsigned long start, unsigned long *end, struct mm_struct **mm);
@@ -129,6 +130,9 @@ void change_permissions(unsigned long start, unsigned long end, unsigned int old
 bool is_pinned(unsigned long address);
 unsigned long next_pinned(unsigned long start, unsigned long end);
 int wait_until_unpinned(unsigned long start, unsigned long end, unsigned long timeout);
+
+/* proc_usage.c: mmap_lock is held. */
+unsigned long resident_pages(struct vm_area_struct *vma);
 
 /* vma.c: mmap_lock is held for writing, and so is the turn. */
 

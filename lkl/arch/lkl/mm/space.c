@@ -98,6 +98,12 @@ bool space_contains(unsigned long start, unsigned long end)
 			       (start >= lkl_ram_end && end <= TASK_SIZE));
 }
 
+unsigned long space_users(unsigned long address)
+{
+	guard(mutex)(&space_lock);
+	return xa_to_value(load(&users, address, &(unsigned long){ address + 1 }));
+}
+
 bool space_is_exclusive(unsigned long start, unsigned long end)
 {
 	guard(mutex)(&space_lock);
