@@ -61,9 +61,10 @@ static const struct host_pci *start_devices(const struct options *options)
 		else
 			devices[count] = opened(nvme_open(&disk, &error), &error);
 	}
-	if (options->tap) {
+	if (options->tap || options->user_net) {
 		struct net_options card = {
 			.tap = options->tap,
+			.user = &options->user_network,
 			.mac = options->has_mac ? options->mac : NULL,
 			.mtu = options->mtu,
 		};
@@ -163,6 +164,7 @@ int main(int argc, char **argv)
 	if (status < 0)
 		report_fail("%s", enclave_error());
 
+	user_network_drain();
 	/* The images are free again before a slow reader has taken the last output. */
 	devices_stop();
 	vfio_give_back();

@@ -9,6 +9,7 @@
 
 #include "abi/layout.h"
 #include "loader/environment.h"
+#include "loader/publish.h"
 #include "loader/sgxlkl/sgxlkl.h"
 #include "loader/values.h"
 
@@ -188,11 +189,19 @@ static const char *set_net(struct options *options, const char *value)
 {
 	options->tap = after(value, "tap:");
 	options->real_card = after(value, "pci:") ? value : NULL;
-	if (options->tap ? !*options->tap : !options->real_card && strcasecmp(value, "none"))
-		return "expected none, tap:NAME or pci:ADDRESS";
+	options->user_net = !strcasecmp(value, "user");
+	options->has_net = true;
+	if (options->tap ? !*options->tap :
+			   !options_have_card(options) && strcasecmp(value, "none"))
+		return "expected none, user, tap:NAME or pci:ADDRESS";
 	if (options->tap && strlen(options->tap) >= IF_NAMESIZE)
 		return "no interface has so long a name";
 	return NULL;
+}
+
+static const char *add_port(struct options *options, const char *value)
+{
+	return publish_add(&options->ports, value);
 }
 
 static const char *add_to(struct address_list *list, const struct launch_address *address)
@@ -274,9 +283,9 @@ const char *option_set(struct options *options, const struct option_row *row, co
 /* clang-format off */
 const struct option_row option_table[] = {
 	{ .heading = "Enclave",
-	  .name = "sgx", .value = "MODE", .set = set_sgx,
-	  .help = "hardware, emulated, or auto (default), which warns\n"
-		  "when it falls back to emulation" },
+	  .name = "sgx", .value = "auto|hardware|emulated", .set = set_sgx,
+	  .help = "auto, the default, warns when it falls back to\n"
+		  "emulation, which protects nothing" },
 	{ .name = "cpus", .value = "N", .set = set_cpus,
 	  .variables = "ETHREADS",
 	  .help = "virtual CPUs, 1 to " QUOTE(ENCLAVE_MAX_CPUS) " (default: the host's cores\n"
@@ -320,9 +329,16 @@ const struct option_row option_table[] = {
 	  .help = "use the host's page cache (default: on)" },
 
 	{ .heading = "Network",
-	  .name = "net", .value = "none|tap:NAME|pci:ADDRESS", .set = set_net,
+	  .name = "net", .value = "none|user|tap:NAME|pci:ADDRESS", .set = set_net,
 	  .variables = "TAP", .translate = sgxlkl_translate_net,
-	  .help = "what eth0 is connected to (default: none)" },
+	  .help = "what eth0 is connected to (default: none);\n"
+		  "user needs no privilege and no other options" },
+	{ .letter = 'p', .name = "publish", .value = "[HOSTIP:]HOSTPORT:PORT[/udp]", .set = add_port,
+	  .help = "publish a port or a range, on 127.0.0.1 unless\n"
+		  "HOSTIP is given; implies --net user" },
+	{ .name = "allow-host-loopback", BOOLEAN(user_network.allow_host_loopback),
+	  .help = "with --net user, let the program reach the host's\n"
+		  "127.0.0.1 and ::1, as 10.0.2.2 and fd00::2" },
 	{ .name = "ip", .value = "ADDRESS/PREFIX", .set = add_ip,
 	  .variables = "IP4 MASK4 IP6 MASK6 DPDK_IP4 DPDK_MASK4 DPDK_IP6 DPDK_MASK6",
 	  .translate = sgxlkl_translate_addresses,

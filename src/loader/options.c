@@ -7,50 +7,17 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "loader/help.h"
 #include "loader/option_table.h"
 #include "loader/report.h"
+#include "loader/sgxlkl/sgxlkl.h"
+#include "loader/user_plan.h"
 #include "loader/values.h"
 #include "loader/version.h"
 
-#define USAGE "rkt-io-run [OPTIONS] IMAGE PROGRAM [ARGS...]"
-#define HELP_COLUMN 28
 #define DEFAULT_MEMORY (2ULL << 30)
 #define MOST_DEFAULT_CPUS 8
 #define IPV6_MIN_MTU 1280
-
-static void print_row(const struct option_row *row)
-{
-	int column = row->letter ? printf("  -%c, ", row->letter) : printf("      ");
-
-	column += printf("--%s", row->name);
-	if (row->value)
-		column += printf(" %s", row->value);
-	if (column >= HELP_COLUMN) {
-		putchar('\n');
-		column = 0;
-	}
-	for (const char *line = row->help; *line; column = 0) {
-		int size = strcspn(line, "\n");
-
-		printf("%*s%.*s\n", HELP_COLUMN - column, "", size, line);
-		line += size + !!line[size];
-	}
-}
-
-static void print_help(void)
-{
-	puts("Usage: " USAGE "\n\n"
-	     "Runs PROGRAM from the ext4, xfs or LUKS disk IMAGE inside an SGX enclave.\n"
-	     "IMAGE and SOURCE are files, block devices, or pci:ADDRESS[,ns=N][,prp].\n"
-	     "Options end at IMAGE.");
-	for (const struct option_row *row = option_table; row->name; row++) {
-		if (row->heading)
-			printf("\n%s:\n", row->heading);
-		print_row(row);
-	}
-	puts("\nThe exit status is the program's, or 128 plus its fatal signal; 125 when the\n"
-	     "runtime fails, 126 when PROGRAM cannot be run, and 127 when it is not found.");
-}
 
 static void end_after_printing(void)
 {
@@ -75,16 +42,6 @@ static const struct option_row *find_row(const char *word, int name_size)
 		    word[1] == '-' ? name_size : (int)strlen(word), word);
 }
 
-static const char *set_option(struct options *options, const struct option_row *row,
-			      const char *value)
-{
-	if (row->set)
-		return row->set(options, value);
-	if (!parse_boolean(value, (bool *)((char *)options + row->offset)))
-		return "expected on or off";
-	return NULL;
-}
-
 /* Returns the word after the option and its value. */
 static char **parse_option(struct options *options, char **words)
 {
@@ -100,7 +57,8 @@ static char **parse_option(struct options *options, char **words)
 		value = *words++;
 	if (!value || !*value)
 		report_fail("%.*s needs a value: %s", name_size, word, row->value ?: "on|off");
-	problem = set_option(options, row, value);
+	sgxlkl_override(row);
+	problem = option_set(options, row, value);
 	if (problem)
 		report_fail("%.*s %s: %s", name_size, word, value, problem);
 	return words;
@@ -126,8 +84,12 @@ static void check_network(const struct options *options)
 							    NULL;
 
 	if (needs_card && !options_have_card(options))
-		report_fail("%s needs a network; add --net tap:NAME or --net pci:ADDRESS",
+		report_fail("%s needs a network; add --net user, tap:NAME or pci:ADDRESS",
 			    needs_card);
+	if (!options->user_net &&
+	    (options->ports.size || options->user_network.allow_host_loopback))
+		report_fail("%s is for --net user only",
+			    options->ports.size ? "-p" : "--allow-host-loopback");
 	if (options->has_mac && options->real_card)
 		report_fail("--mac is for a TAP; %s keeps its own address", options->real_card);
 	for (unsigned int i = 0; i < options->addresses.count; i++) {
@@ -156,16 +118,18 @@ void options_parse(struct options *options, char **argv)
 		}
 		words = parse_option(options, words);
 		if (options->help)
-			print_help();
+			help_print();
 		else if (options->version)
 			printf("rkt-io-run %s (Linux %s)\n", rkt_io_version, linux_version);
 		if (options->help || options->version)
 			end_after_printing();
 	}
 
-	if (!*words || !**words)
+	options->disks[0].source = sgxlkl_image(*words);
+	if (!options->disks[0].source && (!*words || !**words))
 		report_fail("no image given; usage: " USAGE);
-	options->disks[0].source = *words++;
+	if (!options->disks[0].source)
+		options->disks[0].source = *words++;
 	if (*words && !strcmp(*words, "--"))
 		words++;
 	else if (*words && **words == '-')
@@ -174,6 +138,8 @@ void options_parse(struct options *options, char **argv)
 		report_fail("no program given to run from %s; usage: " USAGE,
 			    options->disks[0].source);
 	options->arguments = words;
+	options->user_net |= options->ports.size && !options->has_net;
+	sgxlkl_apply(options);
 
 	if (options->read_only && options->ephemeral)
 		report_fail("--read-only and --ephemeral exclude each other; choose one");
@@ -181,4 +147,6 @@ void options_parse(struct options *options, char **argv)
 				 options->ephemeral ? LAUNCH_DISK_EPHEMERAL :
 						      LAUNCH_DISK_WRITABLE;
 	check_network(options);
+	if (options->user_net)
+		user_plan(options);
 }

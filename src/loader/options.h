@@ -5,6 +5,7 @@
 
 #include "abi/launch.h"
 #include "loader/buffer.h"
+#include "loader/devices/user/network.h"
 #include "loader/enclave.h"
 
 struct disk_options {
@@ -32,7 +33,12 @@ struct options {
 	unsigned int disk_count;
 	bool read_only, ephemeral, host_cache;
 
-	const char *tap, *real_card; /* one at most; the second with its "pci:" */
+	bool has_net; /* --net was given, if only as none */
+	/* One of these three at most. */
+	const char *tap, *real_card; /* the second with its "pci:" */
+	bool user_net;
+	struct user_network user_network;
+	struct buffer ports; /* of struct published_port */
 	struct address_list addresses, gateways, name_servers;
 	unsigned int mtu;
 	bool has_mac;
@@ -44,7 +50,7 @@ struct options {
 
 static inline bool options_have_card(const struct options *options)
 {
-	return options->tap || options->real_card;
+	return options->tap || options->real_card || options->user_net;
 }
 
 /* Ends the process after --help and --version, and on any mistake. */

@@ -7,7 +7,8 @@
 
 struct device *net_open(const struct net_options *options, struct device_error *error)
 {
-	struct net_backend *backend = tap_open(options->tap, error);
+	struct net_backend *backend = options->tap ? tap_open(options->tap, error) :
+						     user_open(options->user, options->mac, error);
 
 	if (!backend)
 		return NULL;

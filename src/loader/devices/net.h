@@ -4,14 +4,16 @@
 #define LOADER_DEVICES_NET_H
 
 #include "loader/devices/devices.h"
+#include "loader/devices/user/network.h"
 
 struct net_options {
-	const char *tap; /* the name of an existing TAP interface */
-	const uint8_t *mac; /* 6 bytes, or NULL for an address that stays the same for this TAP */
+	const char *tap; /* the name of an existing TAP interface, or NULL */
+	const struct user_network *user; /* in place of a TAP */
+	const uint8_t *mac; /* 6 bytes, or NULL for an address that is the same in each run */
 	unsigned int mtu; /* what init will set on eth0, or 0 if it sets none */
 };
 
-/* A virtio card on the TAP, for devices_start(). Returns NULL on failure. */
+/* A virtio card, for devices_start(). Returns NULL on failure. */
 struct device *net_open(const struct net_options *options, struct device_error *error);
 
 #endif

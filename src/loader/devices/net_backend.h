@@ -8,6 +8,7 @@
 #include <sys/uio.h>
 
 #include "loader/devices/device.h"
+#include "loader/devices/user/network.h"
 
 /* A packet is a struct virtio_net_hdr_v1 and then an Ethernet frame, with up to one VLAN tag. */
 #define NET_MIN_PACKET (sizeof(struct virtio_net_hdr_v1) + ETH_HLEN)
@@ -16,7 +17,7 @@
 /* Embed this in the backend's state. Its functions run in the device process, and never wait. */
 struct net_backend {
 	uint64_t offloads; /* the virtio feature bits that it can serve */
-	int fd; /* readable when receive() has a packet */
+	int fd; /* readable when receive() has a packet, or serve() has work */
 	uint8_t default_mac[ETH_ALEN];
 	unsigned int mtu;
 
@@ -26,10 +27,16 @@ struct net_backend {
 	size_t (*receive)(struct net_backend *backend, const struct iovec *iov, unsigned int count);
 	/* Like a cable, this may lose the packet. */
 	void (*send)(struct net_backend *backend, const struct iovec *iov, unsigned int count);
+	/* Optional. Work that goes on while the card is stopped or full. True if there was any. */
+	bool (*serve)(struct net_backend *backend);
+	/* Optional. As in struct device_ops, and so in the loader. */
+	void (*hand_over)(struct net_backend *backend);
 };
 
 /* These return NULL on failure. */
 struct net_backend *tap_open(const char *name, struct device_error *error);
+struct net_backend *user_open(const struct user_network *network, const uint8_t *mac,
+			      struct device_error *error);
 struct device *virtio_net_open(struct net_backend *backend, const uint8_t mac[ETH_ALEN],
 			       struct device_error *error);
 

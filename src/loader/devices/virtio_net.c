@@ -144,22 +144,32 @@ static void card_remind(struct device *device)
 static bool card_poll(struct device *device)
 {
 	struct card *card = (struct card *)device;
-	bool sent;
+	bool worked = card->virtio.running && transmit(card);
 
-	if (!card->virtio.running)
-		return false;
-	sent = transmit(card);
-	return receive(card) || sent;
+	if (card->backend->serve)
+		worked |= card->backend->serve(card->backend);
+	return (card->virtio.running && receive(card)) || worked;
 }
 
 static int card_wait_fd(struct device *device)
 {
 	struct card *card = (struct card *)device;
 
-	return card->virtio.running && !card->starved ? card->backend->fd : -1;
+	if (card->backend->serve || (card->virtio.running && !card->starved))
+		return card->backend->fd;
+	return -1;
+}
+
+static void card_hand_over(struct device *device)
+{
+	struct net_backend *backend = ((struct card *)device)->backend;
+
+	if (backend->hand_over)
+		backend->hand_over(backend);
 }
 
 static const struct device_ops card_ops = {
+	.hand_over = card_hand_over,
 	.read = virtio_pci_read,
 	.write = virtio_pci_write,
 	.poll = card_poll,

@@ -144,7 +144,7 @@ void sgxlkl_translate_net(struct options *options)
 {
 	const char *tap = sgxlkl_take("TAP");
 
-	tap_is_from_variable = tap;
+	tap_is_from_variable = tap && !options->user_net;
 	if (tap_is_from_variable)
 		sgxlkl_set(options, "TAP", "net", format("tap:%s", tap));
 }

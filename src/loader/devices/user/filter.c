@@ -1,0 +1,121 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Which of the enclave's packets libslirp may see. The program can forge any of them. */
+#include "loader/devices/user/filter.h"
+
+#include <netinet/icmp6.h>
+#include <netinet/in.h>
+#include <netinet/tcp.h>
+
+#define DNS_PORT 53
+/* As long as Linux's own NAT remembers a UDP exchange. */
+#define CLIENT_LIFETIME_MS 120000
+
+/* The host would deliver these to itself, or to its own link. */
+static const struct launch_address unroutable[] = {
+	{ 4, 8, { 0 } },	   { 4, 8, { 127 } },
+	{ 4, 3, { 224 } }, /* multicast and broadcast */
+	{ 6, 64, { 0 } }, /* unspecified, loopback, and IPv4 in disguise */
+	{ 6, 10, { 0xfe, 0x80 } }, { 6, 8, { 0xff } },
+};
+
+static const struct launch_address loopback4 = { 4, 32, { 127, 0, 0, 1 } };
+static const struct launch_address loopback6 = { 6, 128, { [15] = 1 } };
+
+/* By IP version and port: until when a client on the host's loopback may be answered. */
+static uint64_t client_expiry[2][UINT16_MAX + 1];
+
+bool filter_is_routable(const struct launch_address *address)
+{
+	for (size_t i = 0; i < sizeof(unroutable) / sizeof(*unroutable); i++) {
+		if (address_is_in(address, &unroutable[i]))
+			return false;
+	}
+	return true;
+}
+
+static bool is_published_udp(const struct user_network *network, unsigned int version,
+			     uint16_t port)
+{
+	for (unsigned int i = 0; i < network->port_count; i++) {
+		const struct published_port *published = &network->ports[i];
+
+		if (published->udp && published->port == port && published->host.version == version)
+			return true;
+	}
+	return false;
+}
+
+void filter_incoming(const struct user_network *network, struct packet *packet, uint64_t now)
+{
+	unsigned int version = packet->source.version;
+	const struct launch_address *gateway = &user_addresses(network, version)->gateway;
+
+	if (packet->protocol != IPPROTO_UDP)
+		return;
+	/* libslirp leaves this out once the socket has answered a client from elsewhere. */
+	if (address_equal(&packet->source, version == 4 ? &loopback4 : &loopback6))
+		packet_set_source(packet, gateway);
+	if (packet->transport && address_equal(&packet->source, gateway) &&
+	    is_published_udp(network, version, packet->destination_port))
+		client_expiry[version == 6][packet->source_port] = now + CLIENT_LIFETIME_MS;
+}
+
+/* The gateway stands for the host's loopback, so its clients of published ports come from there. */
+static enum verdict to_gateway(const struct user_network *network, const struct packet *packet,
+			       uint64_t now)
+{
+	unsigned int version = packet->source.version;
+
+	if (network->allow_host_loopback)
+		return VERDICT_PASS;
+	/* Only a SYN without ACK makes libslirp connect. Fragments could hide one. */
+	if (packet->protocol == IPPROTO_TCP)
+		return packet->is_fragment				 ? VERDICT_DROP :
+		       (packet->tcp_flags & (TH_SYN | TH_ACK)) == TH_SYN ? VERDICT_REFUSE :
+									   VERDICT_PASS;
+	/* A later fragment has no ports, and goes nowhere without the first. */
+	if (!packet->transport)
+		return VERDICT_PASS;
+	if (is_published_udp(network, version, packet->source_port) &&
+	    now < client_expiry[version == 6][packet->destination_port])
+		return VERDICT_PASS;
+	return VERDICT_REFUSE;
+}
+
+/* Router solicitations are dropped too: the addresses are fixed, and none is to be added. */
+static bool may_pass_icmpv6(const struct user_addresses *own, const struct packet *packet)
+{
+	uint8_t type = packet->transport[0];
+
+	return type == ND_NEIGHBOR_SOLICIT || type == ND_NEIGHBOR_ADVERT ||
+	       (type == ICMP6_ECHO_REQUEST &&
+		(address_equal(&packet->destination, &own->gateway) ||
+		 address_equal(&packet->destination, &own->name_server)));
+}
+
+enum verdict filter_outgoing(const struct user_network *network, const struct packet *packet,
+			     uint64_t now)
+{
+	const struct launch_address *destination = &packet->destination;
+	const struct user_addresses *own = user_addresses(network, destination->version);
+	bool icmp = destination->version == 4 && packet->protocol == IPPROTO_ICMP;
+
+	if (!own->enclave.version)
+		return VERDICT_DROP;
+	if (destination->version == 6 && packet->protocol == IPPROTO_ICMPV6)
+		return may_pass_icmpv6(own, packet) ? VERDICT_PASS : VERDICT_DROP;
+	if (!icmp && packet->protocol != IPPROTO_TCP && packet->protocol != IPPROTO_UDP)
+		return VERDICT_DROP;
+
+	/* libslirp itself answers pings to these two. */
+	if (address_equal(destination, &own->gateway))
+		return icmp ? VERDICT_PASS : to_gateway(network, packet, now);
+	if (address_equal(destination, &own->name_server))
+		return icmp || !packet->transport || packet->destination_port == DNS_PORT ?
+			       VERDICT_PASS :
+			       VERDICT_REFUSE;
+	/* libslirp would take the rest of its IPv6 network for the host's loopback as well. */
+	if (address_is_in(destination, &own->enclave) || !filter_is_routable(destination))
+		return VERDICT_DROP;
+	return VERDICT_PASS;
+}

@@ -1,0 +1,45 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * User-mode networking: libslirp ends the enclave's TCP and UDP in the device process, and carries
+ * their payload on over ordinary sockets of the host.
+ */
+#ifndef LOADER_DEVICES_USER_NETWORK_H
+#define LOADER_DEVICES_USER_NETWORK_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "abi/launch.h"
+
+struct published_port {
+	struct launch_address host;
+	uint16_t host_port, port;
+	bool udp;
+};
+
+/* All are zero for an IP version that the network lacks. */
+struct user_addresses {
+	struct launch_address enclave, gateway, name_server;
+};
+
+struct user_network {
+	struct user_addresses four, six;
+	unsigned int mtu;
+	bool allow_host_loopback;
+	const struct published_port *ports;
+	unsigned int port_count;
+};
+
+static inline const struct user_addresses *user_addresses(const struct user_network *network,
+							  unsigned int version)
+{
+	return version == 4 ? &network->four : &network->six;
+}
+
+/*
+ * Waits until the host's sockets have taken what the enclave believes to be delivered. Call it
+ * before devices_stop(). Does nothing in a run without this network.
+ */
+void user_network_drain(void);
+
+#endif

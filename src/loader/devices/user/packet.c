@@ -1,0 +1,234 @@
+// SPDX-License-Identifier: GPL-2.0
+/* IP packets in Ethernet frames. Headers are copied, since a frame leaves them unaligned. */
+#include "loader/devices/user/packet.h"
+
+#include <net/ethernet.h>
+#include <netinet/icmp6.h>
+#include <netinet/ip.h>
+#include <netinet/ip6.h>
+#include <netinet/ip_icmp.h>
+#include <netinet/tcp.h>
+#include <netinet/udp.h>
+#include <string.h>
+
+#define MIN_TRANSPORT 8
+#define TCP_FLAGS_OFFSET 13
+#define HOP_LIMIT 64
+/* Of a refused packet: any IP header, and the start of what follows. */
+#define MAX_QUOTE 96
+
+static uint16_t get16(const uint8_t *bytes)
+{
+	return bytes[0] << 8 | bytes[1];
+}
+
+static void put16(uint8_t *bytes, uint16_t value)
+{
+	bytes[0] = value >> 8;
+	bytes[1] = value;
+}
+
+static size_t address_size(const struct launch_address *address)
+{
+	return address->version == 4 ? sizeof(struct in_addr) : sizeof(struct in6_addr);
+}
+
+static struct launch_address address_of(unsigned int version, const void *bytes)
+{
+	struct launch_address address = { .version = version };
+
+	address.prefix = 8 * address_size(&address);
+	memcpy(address.bytes, bytes, address_size(&address));
+	return address;
+}
+
+bool address_equal(const struct launch_address *one, const struct launch_address *other)
+{
+	return one->version == other->version &&
+	       !memcmp(one->bytes, other->bytes, address_size(one));
+}
+
+bool address_is_in(const struct launch_address *address, const struct launch_address *network)
+{
+	unsigned int whole = network->prefix / 8, rest = network->prefix % 8;
+
+	return address->version == network->version &&
+	       !memcmp(address->bytes, network->bytes, whole) &&
+	       (!rest || !((address->bytes[whole] ^ network->bytes[whole]) >> (8 - rest)));
+}
+
+static bool parse_ipv4(struct packet *packet, size_t room)
+{
+	struct iphdr ip;
+
+	if (room < sizeof(ip))
+		return false;
+	memcpy(&ip, packet->ip, sizeof(ip));
+	packet->size = ntohs(ip.tot_len);
+	if (ip.version != 4 || ip.ihl * 4U < sizeof(ip) || packet->size < ip.ihl * 4U)
+		return false;
+	packet->source = address_of(4, &ip.saddr);
+	packet->destination = address_of(4, &ip.daddr);
+	packet->protocol = ip.protocol;
+	packet->is_fragment = ntohs(ip.frag_off) & (IP_MF | IP_OFFMASK);
+	if (!(ntohs(ip.frag_off) & IP_OFFMASK))
+		packet->transport = packet->ip + ip.ihl * 4;
+	return true;
+}
+
+/* libslirp knows no extension headers, so they count as unknown protocols. */
+static bool parse_ipv6(struct packet *packet, size_t room)
+{
+	struct ip6_hdr ip;
+
+	if (room < sizeof(ip))
+		return false;
+	memcpy(&ip, packet->ip, sizeof(ip));
+	packet->size = sizeof(ip) + ntohs(ip.ip6_plen);
+	packet->source = address_of(6, &ip.ip6_src);
+	packet->destination = address_of(6, &ip.ip6_dst);
+	packet->protocol = ip.ip6_nxt;
+	packet->transport = packet->ip + sizeof(ip);
+	return ip.ip6_vfc >> 4 == 6;
+}
+
+bool packet_parse(struct packet *packet, uint8_t *frame, size_t size)
+{
+	size_t room = size - ETH_HLEN, transport_size;
+	uint16_t type;
+
+	if (size < ETH_HLEN)
+		return false;
+	*packet = (struct packet){ .ip = frame + ETH_HLEN };
+	type = get16(frame + offsetof(struct ether_header, ether_type));
+	if (type == ETHERTYPE_IP ? !parse_ipv4(packet, room) :
+				   type != ETHERTYPE_IPV6 || !parse_ipv6(packet, room))
+		return false;
+	if (packet->size > room)
+		return false;
+	if (!packet->transport)
+		return true;
+
+	transport_size = packet->ip + packet->size - packet->transport;
+	if (transport_size < MIN_TRANSPORT)
+		return false;
+	packet->source_port = get16(packet->transport);
+	packet->destination_port = get16(packet->transport + 2);
+	if (packet->protocol == IPPROTO_TCP && !packet->is_fragment) {
+		if (transport_size < sizeof(struct tcphdr))
+			return false;
+		packet->tcp_flags = packet->transport[TCP_FLAGS_OFFSET];
+	}
+	return true;
+}
+
+/* The Internet checksum's sum, which is added to `sum`. */
+static uint16_t add_up(uint32_t sum, const uint8_t *bytes, size_t size)
+{
+	for (size_t i = 0; i < size; i++)
+		sum += i % 2 ? bytes[i] : bytes[i] << 8;
+	while (sum >> 16)
+		sum = (sum & 0xffff) + (sum >> 16);
+	return sum;
+}
+
+static void adjust_checksum(uint8_t *field, const struct launch_address *old,
+			    const struct launch_address *new)
+{
+	uint32_t without = 2 * 0xffff - get16(field) - add_up(0, old->bytes, address_size(old));
+
+	put16(field, (uint16_t)~add_up(without, new->bytes, address_size(new)) ?: 0xffff);
+}
+
+void packet_set_source(struct packet *packet, const struct launch_address *source)
+{
+	bool four = source->version == 4;
+
+	if (four)
+		adjust_checksum(packet->ip + offsetof(struct iphdr, check), &packet->source,
+				source);
+	if (packet->transport && get16(packet->transport + offsetof(struct udphdr, check)))
+		adjust_checksum(packet->transport + offsetof(struct udphdr, check), &packet->source,
+				source);
+	memcpy(packet->ip +
+		       (four ? offsetof(struct iphdr, saddr) : offsetof(struct ip6_hdr, ip6_src)),
+	       source->bytes, address_size(source));
+	packet->source = *source;
+}
+
+/* Returns where the payload goes. */
+static uint8_t *make_ip_header(uint8_t *frame, const struct launch_address *source,
+			       const struct launch_address *destination, uint8_t protocol,
+			       size_t payload_size)
+{
+	struct ip6_hdr six = { 0 };
+	struct iphdr four = { 0 };
+
+	put16(frame + offsetof(struct ether_header, ether_type),
+	      source->version == 4 ? ETHERTYPE_IP : ETHERTYPE_IPV6);
+	if (source->version == 6) {
+		six.ip6_vfc = 6 << 4;
+		six.ip6_plen = htons(payload_size);
+		six.ip6_nxt = protocol;
+		six.ip6_hlim = HOP_LIMIT;
+		memcpy(&six.ip6_src, source->bytes, sizeof(six.ip6_src));
+		memcpy(&six.ip6_dst, destination->bytes, sizeof(six.ip6_dst));
+		return mempcpy(frame + ETH_HLEN, &six, sizeof(six));
+	}
+	four.version = 4;
+	four.ihl = sizeof(four) / 4;
+	four.tot_len = htons(sizeof(four) + payload_size);
+	four.ttl = HOP_LIMIT;
+	four.protocol = protocol;
+	memcpy(&four.saddr, source->bytes, sizeof(four.saddr));
+	memcpy(&four.daddr, destination->bytes, sizeof(four.daddr));
+	four.check = htons(~add_up(0, (uint8_t *)&four, sizeof(four)));
+	return mempcpy(frame + ETH_HLEN, &four, sizeof(four));
+}
+
+static size_t make(uint8_t *frame, const struct launch_address *source,
+		   const struct launch_address *destination, uint8_t protocol, const void *payload,
+		   size_t size, size_t checksum_offset)
+{
+	uint8_t *transport = make_ip_header(frame, source, destination, protocol, size);
+	uint16_t sum = 0;
+
+	if (protocol != IPPROTO_ICMP) {
+		sum = add_up(protocol + size, source->bytes, address_size(source));
+		sum = add_up(sum, destination->bytes, address_size(destination));
+	}
+	memcpy(transport, payload, size);
+	put16(transport + checksum_offset, ~add_up(sum, transport, size));
+	return transport + size - frame;
+}
+
+size_t packet_make_syn(uint8_t frame[PACKET_MADE_SIZE], const struct launch_address *source,
+		       uint16_t source_port, const struct launch_address *destination,
+		       uint16_t destination_port)
+{
+	struct tcphdr tcp = {
+		.th_sport = htons(source_port),
+		.th_dport = htons(destination_port),
+		.th_off = sizeof(tcp) / 4,
+		.th_flags = TH_SYN,
+	};
+
+	return make(frame, source, destination, IPPROTO_TCP, &tcp, sizeof(tcp),
+		    offsetof(struct tcphdr, th_sum));
+}
+
+size_t packet_make_refusal(uint8_t frame[PACKET_MADE_SIZE], const struct launch_address *source,
+			   const struct packet *refused)
+{
+	size_t quote_size = refused->size < MAX_QUOTE ? refused->size : MAX_QUOTE;
+	bool four = source->version == 4;
+	/* The two versions' headers have one shape. */
+	uint8_t error[sizeof(struct icmphdr) + MAX_QUOTE] = {
+		four ? ICMP_DEST_UNREACH : ICMP6_DST_UNREACH,
+		four ? ICMP_PORT_UNREACH : ICMP6_DST_UNREACH_NOPORT,
+	};
+
+	memcpy(error + sizeof(struct icmphdr), refused->ip, quote_size);
+	return make(frame, source, &refused->source, four ? IPPROTO_ICMP : IPPROTO_ICMPV6, error,
+		    sizeof(struct icmphdr) + quote_size, offsetof(struct icmphdr, checksum));
+}

@@ -1,0 +1,45 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Reading and making the few headers that libslirp cannot be left alone with. */
+#ifndef LOADER_DEVICES_USER_PACKET_H
+#define LOADER_DEVICES_USER_PACKET_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#include "abi/launch.h"
+
+/* More than any frame that is made here. */
+#define PACKET_MADE_SIZE 256
+
+struct packet {
+	uint8_t *ip;
+	size_t size; /* from `ip` on, without the frame's padding */
+	struct launch_address source, destination;
+	uint8_t protocol;
+	bool is_fragment;
+	/* At least 8 bytes, or NULL in a fragment other than the first. */
+	uint8_t *transport;
+	uint16_t source_port, destination_port;
+	uint8_t tcp_flags; /* 0 in a fragment */
+};
+
+/* Ignores the prefix lengths. */
+bool address_equal(const struct launch_address *one, const struct launch_address *other);
+bool address_is_in(const struct launch_address *address, const struct launch_address *network);
+
+/* False unless the frame holds a well-formed IPv4 or IPv6 packet. */
+bool packet_parse(struct packet *packet, uint8_t *frame, size_t size);
+
+/* For UDP. Keeps the checksums right. */
+void packet_set_source(struct packet *packet, const struct launch_address *source);
+
+/* These return the frame's size, and leave its Ethernet addresses to the caller. */
+size_t packet_make_syn(uint8_t frame[PACKET_MADE_SIZE], const struct launch_address *source,
+		       uint16_t source_port, const struct launch_address *destination,
+		       uint16_t destination_port);
+/* The ICMP error that makes the sender of `refused` see ECONNREFUSED. */
+size_t packet_make_refusal(uint8_t frame[PACKET_MADE_SIZE], const struct launch_address *source,
+			   const struct packet *refused);
+
+#endif
