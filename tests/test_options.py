@@ -8,16 +8,7 @@ import shutil
 import pytest
 from launching import assert_one_line, command, commands
 from rkt_io.process import Process, run
-from rkt_io.runtime import BUILD, LOADER, REPOSITORY, SGX_MODE, run_enclave
-
-
-def test_manual_has_exactly_the_options_of_the_help_text():
-    text = run(LOADER, "--help").check().stdout
-    manual = (REPOSITORY / "docs/usage.md").read_text()
-    helped = re.findall(r"^  (?:-\w,|   ) (--[\w-]+)", text, re.M)
-    assert len(helped) > 20
-    assert re.findall(r"^\| `(?:-\w`, `)?(--[\w-]+)", manual, re.M) == helped
-    assert max(map(len, text.splitlines())) <= 80
+from rkt_io.runtime import BUILD, LOADER, SGX_MODE, run_enclave
 
 
 def test_version_names_the_kernel_that_runs(image):

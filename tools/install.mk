@@ -11,13 +11,31 @@ $(INSTALL_TARGETS): export INSTALL_ROOT = $(DESTDIR)$(PREFIX)
 INSTALLED_PROGRAMS := $(filter $(BIN)/%,$(PRODUCTS))
 INSTALLED_DATA := $(filter $(LIB)/%,$(PRODUCTS))
 
-install: $(INSTALLED_PROGRAMS) $(INSTALLED_DATA)
+# The manual pages, the completion and the reference all come from the commands themselves.
+MANUALS := PYTHONPATH=tools RKT_IO_BUILD=$(B) $(PYTHON) -B -m manuals
+MANUALS_INPUTS := $(BIN)/rkt-io-run $(BIN)/rkt-io $(wildcard tools/manuals/*.py)
+SHARED_FILES := $(foreach name,rkt-io rkt-io-run,man/man1/$(name).1 zsh/site-functions/_$(name) \
+	bash-completion/completions/$(name) fish/vendor_completions.d/$(name).fish)
+
+$(SHARED_FILES:%=$(B)/share/%) &: $(MANUALS_INPUTS)
+	@echo "  MANUALS share"
+	@$(MANUALS) --share $(B)/share
+
+PRODUCTS += $(SHARED_FILES:%=$(B)/share/%)
+
+.PHONY: reference
+reference: $(MANUALS_INPUTS)
+	@$(MANUALS) --reference docs/reference.md
+
+install: $(INSTALLED_PROGRAMS) $(INSTALLED_DATA) $(SHARED_FILES:%=$(B)/share/%)
 	@printf '  INSTALL %s\n' "$$INSTALL_ROOT"
 	@install -D -m 755 -t "$$INSTALL_ROOT/bin" $(INSTALLED_PROGRAMS)
 	@install -D -m 644 -t "$$INSTALL_ROOT/lib/rkt-io" $(INSTALLED_DATA)
 	@rm -rf "$$INSTALL_ROOT/lib/rkt-io/python"
 	@for file in $$(cd $(LIB) && find python -type f); do \
 		install -D -m 644 $(LIB)/$$file "$$INSTALL_ROOT/lib/rkt-io/$$file" || exit; done
+	@for file in $(SHARED_FILES); do \
+		install -D -m 644 $(B)/share/$$file "$$INSTALL_ROOT/share/$$file" || exit; done
 	@install -D -m 644 -t "$$INSTALL_ROOT/share/doc/rkt-io" $(wildcard docs/*.md)
 
 install_setuid = printf '  SETUID  %s\n' "$$INSTALL_ROOT/bin/$1" && \
@@ -32,5 +50,5 @@ install-setuid-no-iommu: install-setuid
 	@$(call install_setuid,rkt-io-virt2phys)
 
 uninstall:
-	@rm -f $(INSTALLED_PROGRAMS:$(B)/%="$$INSTALL_ROOT"/%)
+	@rm -f $(INSTALLED_PROGRAMS:$(B)/%="$$INSTALL_ROOT"/%) $(SHARED_FILES:%="$$INSTALL_ROOT"/share/%)
 	@rm -rf "$$INSTALL_ROOT/lib/rkt-io" "$$INSTALL_ROOT/share/doc/rkt-io"
