@@ -14,6 +14,7 @@
 #include "../tty/tty.h"
 #include "console.h"
 #include "enclave/init/control_device.h"
+#include "enclave/policy.h"
 
 static_assert(TERMINAL_LINE_DISCIPLINE == N_DEVELOPMENT);
 static_assert(NCCS <= sizeof_field(struct console_termios, cc));
@@ -182,9 +183,12 @@ static void __init copy_host_settings(struct ktermios *termios)
 
 static int __init terminal_init(void)
 {
-	struct tty_driver *driver = tty_alloc_driver(1, TTY_DRIVER_UNNUMBERED_NODE);
 	static struct tty_port port;
+	struct tty_driver *driver;
 
+	if (!enclave_has_console())
+		return 0;
+	driver = tty_alloc_driver(1, TTY_DRIVER_UNNUMBERED_NODE);
 	if (IS_ERR(driver))
 		lkl_fail("cannot allocate the terminal; raise --memory");
 	driver->driver_name = driver->name = TERMINAL_DEVICE;

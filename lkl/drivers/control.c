@@ -11,6 +11,9 @@
 #include "console.h"
 #include "enclave/hostcall.h"
 #include "enclave/init/control_device.h"
+#include "enclave/policy.h"
+
+static_assert(offsetofend(struct launch_result, message) == sizeof(struct launch_result));
 
 static void __host *launch;
 static size_t launch_size;
@@ -66,6 +69,14 @@ static long take_launch(u8 __user *to)
 	return error;
 }
 
+/* Counts say something of the program's data, and a message may quote it. */
+static void censor(struct launch_result *result)
+{
+	memset(result, 0, offsetof(struct launch_result, message));
+	if (*result->message && policy_withholds_causes())
+		strscpy_pad(result->message, WITHHELD_CAUSE);
+}
+
 static long end_run(const struct control_end __user *from)
 {
 	static struct control_end end;
@@ -73,6 +84,8 @@ static long end_run(const struct control_end __user *from)
 	if (copy_from_user(&end, from, sizeof(end)))
 		return -EFAULT;
 	lkl_syscall_counts(&end.result.syscalls, &end.result.trapped_syscalls);
+	if (enclave_is_production())
+		censor(&end.result);
 	copy_to_host(&host_console->result, &end.result, sizeof(end.result));
 	blocking_notifier_call_chain(&reboot_notifier_list, SYS_POWER_OFF, NULL);
 	host_exit(end.status);
@@ -86,12 +99,17 @@ static long control_ioctl(struct file *file, unsigned int command, unsigned long
 	case CONTROL_TAKE_LAUNCH:
 		return take_launch((u8 __user *)argument);
 	case CONTROL_OPEN_STREAM:
+		if (!enclave_has_console())
+			return -EPERM;
 		return argument <= CONSOLE_STDERR ? console_open_pipe(argument) : -EINVAL;
 	case CONTROL_COUNT_SYSCALLS:
 		lkl_count_syscalls();
 		return 0;
 	case CONTROL_END:
 		return end_run((struct control_end __user *)argument);
+	case CONTROL_GUARD_SECRETS:
+		policy_guard_secrets();
+		return 0;
 	default:
 		return -ENOTTY;
 	}

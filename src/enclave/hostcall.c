@@ -3,6 +3,7 @@
 #include "abi/layout.h"
 #include "enclave/cpu.h"
 #include "enclave/hostcall.h"
+#include "enclave/policy.h"
 
 struct host_boot untrusted_boot;
 static struct host_cpu __host *host_cpus;
@@ -15,6 +16,8 @@ void host_attach(__u64 untrusted_address)
 	if (!boot)
 		host_abort(ABORT_BAD_BOOT, 0);
 	copy_from_host(&untrusted_boot, boot, sizeof(untrusted_boot));
+	if (enclave_is_production())
+		untrusted_boot.flags = 0;
 	host_cpus = host_range(untrusted_boot.cpus, params->cpus * sizeof(*host_cpus));
 	if (!host_cpus)
 		host_abort(ABORT_BAD_BOOT, 0);
@@ -36,7 +39,7 @@ static unsigned long stage_text(const char *text, unsigned long size)
 
 void host_log(const char *text, unsigned long size)
 {
-	while (size) {
+	while (size && !enclave_is_production()) {
 		unsigned long staged = stage_text(text, size);
 
 		host_call(HOST_LOG, staged, 0, 0, 0);
@@ -53,7 +56,10 @@ void host_exit(unsigned int status)
 
 void host_fail(const char *cause, unsigned long size)
 {
-	size = stage_text(cause, size);
+	if (policy_withholds_causes())
+		size = stage_text(WITHHELD_CAUSE, sizeof(WITHHELD_CAUSE));
+	else
+		size = stage_text(cause, size);
 	for (;;)
 		host_call(HOST_FAIL, size, 0, 0, 0);
 }
@@ -61,5 +67,5 @@ void host_fail(const char *cause, unsigned long size)
 void host_abort(unsigned long reason, unsigned long address)
 {
 	for (;;)
-		host_call(HOST_ABORT, reason, address, 0, 0);
+		host_call(HOST_ABORT, reason, enclave_is_production() ? 0 : address, 0, 0);
 }

@@ -4,6 +4,7 @@
 #include "abi/layout.h"
 #include "enclave/cpu.h"
 #include "enclave/hostcall.h"
+#include "enclave/policy.h"
 #include "enclave/report.h"
 
 #define PIN_OFFSET(field, offset) \
@@ -28,6 +29,7 @@ void enclave_start(struct enclave_cpu *cpu, __u64 untrusted_address)
 	cpu->index = ((unsigned long)cpu - ENCLAVE_CPUS) / ENCLAVE_CPU_STRIDE;
 	if (cpu->index == 0) {
 		host_attach(untrusted_address);
+		policy_enforce();
 		enclave_check_report();
 	}
 	kernel_start(cpu->index);

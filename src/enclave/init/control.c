@@ -10,8 +10,10 @@
 #include <unistd.h>
 
 #include "enclave/init/end.h"
+#include "enclave/policy.h"
 
 int control_fd;
+struct owner control_owner;
 
 void control_open(void)
 {
@@ -26,14 +28,30 @@ void control_open(void)
 	unlink("/dev/" CONTROL_DEVICE);
 }
 
+static struct records with_measured_records(struct records untrusted)
+{
+	struct records measured = { (char *)ENCLAVE_SIGNED, enclave_policy->signed_size }, joined;
+
+	errno = -production_join(&joined, &control_owner, measured, untrusted,
+				 enclave_policy->flags);
+	if (errno == EPERM)
+		fail("the host sent a setting that this production enclave does not take from it");
+	if (errno)
+		fail("the loader's launch description is unusable: %m");
+	free(untrusted.bytes);
+	return joined;
+}
+
 void control_take_description(struct description *description)
 {
 	int size = ioctl(control_fd, CONTROL_LAUNCH_SIZE);
-	char *untrusted_bytes = malloc(size);
+	struct records untrusted = { malloc(size), size };
 
-	if (!untrusted_bytes || ioctl(control_fd, CONTROL_TAKE_LAUNCH, untrusted_bytes))
+	if (!untrusted.bytes || ioctl(control_fd, CONTROL_TAKE_LAUNCH, untrusted.bytes))
 		fail("cannot take the launch description: %m");
-	errno = -description_parse(description, untrusted_bytes, size);
+	if (enclave_is_production())
+		untrusted = with_measured_records(untrusted);
+	errno = -description_parse(description, untrusted.bytes, untrusted.size);
 	if (errno)
 		fail("the loader's launch description is unusable: %m");
 }

@@ -32,5 +32,7 @@ struct control_end {
 #define CONTROL_COUNT_SYSCALLS _IO('K', 3)
 /* Does not return. */
 #define CONTROL_END _IOW('K', 4, struct control_end)
+/* From now on, a production enclave does not tell the host why it fails. */
+#define CONTROL_GUARD_SECRETS _IO('K', 16)
 
 #endif

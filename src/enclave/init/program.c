@@ -16,6 +16,7 @@
 #include "enclave/init/executable.h"
 #include "enclave/init/files.h"
 #include "enclave/init/supervise.h"
+#include "enclave/policy.h"
 
 #define DEFAULT_PATH "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
 
@@ -123,6 +124,15 @@ static pid_t start(char **arguments, const struct user *user)
 	return child;
 }
 
+/* Once the program runs, nobody hears why the run fails. So the likeliest cause is sought first. */
+static void enter_production(const char *name)
+{
+	if (!executable_find(name, executable) || access(executable, X_OK))
+		executable_explain_failure(name, executable);
+	if (ioctl(control_fd, CONTROL_GUARD_SECRETS))
+		fail("cannot silence the kernel: %m");
+}
+
 void program_run(const struct description *description, const struct user *user)
 {
 	char **arguments = description->arguments.items;
@@ -131,6 +141,8 @@ void program_run(const struct description *description, const struct user *user)
 	connect_streams(&description->streams, user);
 	set_variables(description, user);
 	supervise_catch_up(terminal);
+	if (enclave_is_production())
+		enter_production(arguments[0]);
 	status = supervise(start(arguments, user), terminal, true);
 
 	return_to_initramfs();

@@ -12,6 +12,7 @@
 #include "enclave/init/control.h"
 #include "enclave/init/end.h"
 #include "enclave/init/files.h"
+#include "enclave/policy.h"
 
 static int child_signals;
 static struct winsize window;
@@ -36,6 +37,14 @@ static bool host_may_send(int signal)
 	       signal == SIGUSR1 || signal == SIGUSR2 || signal == SIGTSTP || signal == SIGKILL;
 }
 
+/* Without a console, the host can only ask the program to end. */
+static int without_console(int signal)
+{
+	if (signal == SIGHUP || signal == SIGINT || signal == SIGTERM)
+		return SIGTERM;
+	return signal == SIGKILL ? SIGKILL : 0;
+}
+
 static void pass_signal(const struct console_event *event, pid_t program, int terminal)
 {
 	pid_t foreground = terminal < 0 ? 0 : tcgetpgrp(terminal);
@@ -55,6 +64,8 @@ static bool handle_event(pid_t program, int terminal)
 
 	if (read(control_fd, &untrusted, sizeof(untrusted)) != sizeof(untrusted))
 		return false;
+	if (!enclave_has_console())
+		untrusted.signal = without_console(untrusted.signal);
 	if (untrusted.kind == CONSOLE_EVENT_RESIZE) {
 		window = (struct winsize){ .ws_row = untrusted.rows, .ws_col = untrusted.columns };
 		ioctl(terminal, TIOCSWINSZ, &window);

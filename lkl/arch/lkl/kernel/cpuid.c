@@ -4,6 +4,7 @@
 #include <asm/cpuid.h>
 #include <asm/run.h>
 
+#include "enclave/policy.h"
 #include "internal.h"
 
 enum {
@@ -20,6 +21,10 @@ enum {
 #define LEAF_BRAND 0x80000002
 #define XFRM_AVX 0x04
 #define XFRM_AVX512 0xe0
+
+/* PCLMULQDQ, SSSE3, SSE4.1, AES-NI and RDRAND; FXSR, SSE and SSE2. All with SGX have these. */
+#define CRYPTO_FEATURES_ECX (BIT(1) | BIT(9) | BIT(19) | BIT(25) | BIT(30))
+#define CRYPTO_FEATURES_EDX (BIT(24) | BIT(25) | BIT(26))
 
 static struct host_cpuid_leaf leaves[HOST_MAX_CPUID_LEAVES] __ro_after_init;
 static unsigned int leaf_count __ro_after_init;
@@ -108,6 +113,17 @@ static void correct_xsave_leaf(u32 subleaf, u32 regs[4])
 	}
 }
 
+/* Otherwise a library would fall back on AES with tables, whose key the host can watch. */
+static void insist_on_aesni(u32 leaf, u32 regs[4])
+{
+	if (leaf == 0) {
+		regs[EAX] = clamp_t(u32, regs[EAX], LEAF_XSAVE, U8_MAX);
+	} else if (leaf == LEAF_FEATURES) {
+		regs[ECX] |= CRYPTO_FEATURES_ECX;
+		regs[EDX] |= CRYPTO_FEATURES_EDX;
+	}
+}
+
 void lkl_cpuid(u32 leaf, u32 subleaf, u32 regs[4])
 {
 	memset(regs, 0, 4 * sizeof(*regs));
@@ -124,6 +140,8 @@ void lkl_cpuid(u32 leaf, u32 subleaf, u32 regs[4])
 	for (const struct feature *f = features; f < features + ARRAY_SIZE(features); f++)
 		if (f->leaf == leaf && (leaf != 7 || !subleaf) && f->xfrm & ~lkl_xfrm())
 			regs[f->reg] &= ~BIT(f->bit);
+	if (enclave_is_production())
+		insist_on_aesni(leaf, regs);
 
 	if (leaf == LEAF_XSAVE)
 		correct_xsave_leaf(subleaf, regs);

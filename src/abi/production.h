@@ -1,0 +1,41 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* What a production enclave has beyond abi/layout.h. All of it is measured. */
+#ifndef ABI_PRODUCTION_H
+#define ABI_PRODUCTION_H
+
+#include <linux/types.h>
+
+#include "abi/layout.h"
+
+/* struct enclave_policy. A debug enclave has zeroes there. */
+#define ENCLAVE_POLICY (ENCLAVE_PARAMS + 0x800)
+/* The owner's settings, read-only: records as in abi/launch.h, with the tags below as well. */
+#define ENCLAVE_SIGNED 0x7f800000
+#define ENCLAVE_SIGNED_MAX_SIZE (ENCLAVE_MEASURED_END - ENCLAVE_SIGNED)
+
+#define POLICY_PRODUCTION 1
+#define POLICY_CONSOLE 2 /* the program's standard streams lead to the host */
+#define POLICY_NETWORK 4 /* the host may give it a network card */
+
+struct enclave_policy {
+	__u64 flags;
+	__u64 xfrm;
+	__u64 signed_size;
+};
+
+#define SIGNED_MAX_SECRETS 256
+
+enum signed_tag {
+	SIGNED_PACKAGE =
+		0x100, /* text, "NAME VERSION": something that the enclave was built from */
+	SIGNED_OWNER, /* struct signed_owner; the enclave then waits to be provisioned */
+	SIGNED_SECRET_FILE, /* text: the name of a file that the owner provides */
+	SIGNED_SECRET_VARIABLE, /* text: the name of a variable that the owner provides */
+};
+
+struct signed_owner {
+	__u8 key[32]; /* Ed25519 */
+	__u32 port;
+};
+
+#endif
