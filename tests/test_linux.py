@@ -23,11 +23,13 @@ MACHINES = {
     "files": [*FEW, ("glibc", 8)],
     "forks": MANY,
     "memory": [*FEW, ("glibc", 8)],
+    "notices": FEW,
     "pages": [*FEW, ("glibc", 8)],
     "processes": [*FEW, ("glibc", 8)],
     "proc": FEW,
     "shared": [*FEW, ("glibc", 8)],
     "signals": MANY,
+    "splices": FEW,
     "threads": [*MANY, ("glibc", 64)],
     "vectors": FEW,
 }
