@@ -137,7 +137,7 @@ def test_wrong_base():
 
 @pytest.mark.parametrize("switches", ["stric", "strict,,storm", "strict storm"])
 def test_bad_switch(switches):
-    assert "choose from strict, storm, wrong-base" in failure(
+    assert "choose from sgx1, strict, storm" in failure(
         run_case("nothing", switches=switches)
     )
 

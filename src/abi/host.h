@@ -115,6 +115,8 @@ struct host_boot {
 	__u64 console; /* described in abi/console.h */
 	__u64 launch; /* described in abi/launch.h */
 	__u64 launch_size;
+	__u64 clock; /* SGX1 only: a __u64 that holds a recent reading of the TSC while a CPU runs
+		      */
 };
 #endif
 

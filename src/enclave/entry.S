@@ -8,6 +8,7 @@
 #include "abi/host.h"
 #include "abi/layout.h"
 #include "enclave/cpu.h"
+#include "enclave/sgx1.h"
 
 #define EEXIT 4
 
@@ -161,8 +162,13 @@ host_call:
 .Lfault:
 	mov	$ABORT_FALSE_FAULT, %esi
 	test	%r9d, %r9d
-	jns	.Lstop
 	movzbl	%r9b, %r9d
+	js	.Lexception
+	/* SGX1 cannot vouch for a page or protection fault, so the kernel looks for the proof. */
+	cmpq	$0, ENCLAVE_SGX1
+	je	.Lstop
+	mov	$EVENT_UNRECORDED, %r9d
+.Lexception:
 	mov	$ABORT_ENTRY_FAULT, %esi
 	if_within %r8, __entry_text_start, __entry_text_end, .Lstop
 	if_within %r8, _stext, _etext, .Lkernel_fault

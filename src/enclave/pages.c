@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The enclave's half of each SGX2 page operation. */
+/* The enclave's half of each SGX2 page operation, and what stands in for it on SGX1. */
 #include "enclave/hostcall.h"
 #include "enclave/pages.h"
+#include "enclave/sgx1.h"
 
 #define EACCEPT 5
 #define EMODPE 6
@@ -51,6 +52,14 @@ static void accept_run(unsigned int leaf, __u64 flags, unsigned long address, un
 		host_abort(ABORT_BAD_PAGE, address);
 }
 
+static void add_zeroed(unsigned long address, unsigned long count)
+{
+	if (enclave_is_sgx1())
+		__builtin_memset((void *)address, 0, count * ENCLAVE_PAGE_SIZE);
+	else
+		accept_run(EACCEPT, SECINFO_FRESH, address, count, zero_page, 0);
+}
+
 enum bitmap_step {
 	EXPECT_CLEAR,
 	EXPECT_SET,
@@ -92,7 +101,7 @@ unsigned long pages_init(unsigned long image_end)
 	const struct enclave_params *params = (const struct enclave_params *)ENCLAVE_PARAMS;
 	unsigned long bitmap_size = params->size / ENCLAVE_PAGE_SIZE / 8, count;
 
-	accept_run(EACCEPT, SECINFO_FRESH, ENCLAVE_BITMAP, pages_for(bitmap_size), zero_page, 0);
+	add_zeroed(ENCLAVE_BITMAP, pages_for(bitmap_size));
 	count = record(ENCLAVE_BITMAP, bitmap_size);
 	count += record(ENCLAVE_IMAGE, image_end - ENCLAVE_IMAGE);
 	count += record(ENCLAVE_INITRD, params->initrd_size);
@@ -106,7 +115,7 @@ unsigned long pages_init(unsigned long image_end)
 void pages_commit(unsigned long address, unsigned long count)
 {
 	walk_bitmap(EXPECT_CLEAR, address, count);
-	accept_run(EACCEPT, SECINFO_FRESH, address, count, zero_page, 0);
+	add_zeroed(address, count);
 	walk_bitmap(SET, address, count);
 }
 
@@ -114,8 +123,13 @@ void pages_commit_copy(unsigned long address, unsigned long count, const void *s
 		       unsigned int permissions)
 {
 	walk_bitmap(EXPECT_CLEAR, address, count);
-	accept_run(EACCEPTCOPY, SECINFO_REGULAR | permissions, address, count,
-		   source ? source : zero_page, source ? ENCLAVE_PAGE_SIZE : 0);
+	if (!enclave_is_sgx1())
+		accept_run(EACCEPTCOPY, SECINFO_REGULAR | permissions, address, count,
+			   source ? source : zero_page, source ? ENCLAVE_PAGE_SIZE : 0);
+	else if (source)
+		__builtin_memcpy((void *)address, source, count * ENCLAVE_PAGE_SIZE);
+	else
+		add_zeroed(address, count);
 	walk_bitmap(SET, address, count);
 }
 
@@ -123,15 +137,19 @@ void pages_commit_copy(unsigned long address, unsigned long count, const void *s
 void pages_release(unsigned long address, unsigned long count)
 {
 	walk_bitmap(EXPECT_SET, address, count);
-	host_call(HOST_TRIM_PAGES, address, count * ENCLAVE_PAGE_SIZE, 0, 0);
-	accept_run(EACCEPT, SECINFO_TRIM | SECINFO_MODIFIED, address, count, zero_page, 0);
-	host_call(HOST_REMOVE_PAGES, address, count * ENCLAVE_PAGE_SIZE, 0, 0);
+	if (!enclave_is_sgx1()) {
+		host_call(HOST_TRIM_PAGES, address, count * ENCLAVE_PAGE_SIZE, 0, 0);
+		accept_run(EACCEPT, SECINFO_TRIM | SECINFO_MODIFIED, address, count, zero_page, 0);
+		host_call(HOST_REMOVE_PAGES, address, count * ENCLAVE_PAGE_SIZE, 0, 0);
+	}
 	walk_bitmap(CLEAR, address, count);
 }
 
 void pages_restrict(unsigned long address, unsigned long count, unsigned int permissions)
 {
 	walk_bitmap(EXPECT_SET, address, count);
+	if (enclave_is_sgx1())
+		return;
 	host_call(HOST_RESTRICT_PAGES, address, count * ENCLAVE_PAGE_SIZE, permissions, 0);
 	accept_run(EACCEPT, SECINFO_REGULAR | SECINFO_RESTRICTED | permissions, address, count,
 		   zero_page, 0);
@@ -142,6 +160,8 @@ void pages_extend(unsigned long address, unsigned long count, unsigned int permi
 	struct secinfo secinfo = { .flags = permissions };
 
 	walk_bitmap(EXPECT_SET, address, count);
+	if (enclave_is_sgx1())
+		return;
 	for (; count; count--, address += ENCLAVE_PAGE_SIZE)
 		__asm__ volatile("enclu" : : "a"(EMODPE), "b"(&secinfo), "c"(address) : "memory");
 }

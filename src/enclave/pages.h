@@ -5,6 +5,10 @@
  * The host can replace any page by a fresh one and make the next access fault. Accepting that page
  * would silently zero live data, so a private bitmap records what is committed, and no page is
  * accepted twice. The caller keeps others from changing the same pages meanwhile.
+ *
+ * In the SGX1 layout all pages are there from the start, with contents that the host chose. The
+ * same bitmap says which have been overwritten since they were last free. A page can be seen while
+ * it is filled, and its permissions never change.
  */
 #ifndef ENCLAVE_PAGES_H
 #define ENCLAVE_PAGES_H

@@ -3,6 +3,7 @@
 #include "abi/layout.h"
 #include "enclave/hostcall.h"
 #include "enclave/report.h"
+#include "enclave/sgx1.h"
 
 #define EREPORT 0
 #define MISCSELECT_EXINFO 1
@@ -25,8 +26,10 @@ void enclave_check_report(void)
 	static struct report report __attribute__((aligned(512)));
 
 	__asm__ volatile("enclu" : : "a"(EREPORT), "b"(zeros), "c"(zeros), "d"(&report) : "memory");
-	/* A component that exits do not scrub would leak; a fault without EXINFO can be forged. */
-	if (report.xfrm & ~(__u64)ENCLAVE_XFRM_MAX || !(report.miscselect & MISCSELECT_EXINFO))
+	/* A component that exits do not scrub would leak. Each layout checks faults in its own way.
+	 */
+	if (report.xfrm & ~(__u64)ENCLAVE_XFRM_MAX ||
+	    (report.miscselect & MISCSELECT_EXINFO) != (enclave_is_sgx1() ? 0 : MISCSELECT_EXINFO))
 		host_abort(ABORT_BAD_BOOT, 0);
 	enclave_xfrm = report.xfrm;
 }

@@ -5,6 +5,7 @@
 #include <pthread.h>
 #include <string.h>
 
+#include "loader/sgx/clock.h"
 #include "loader/sgx/cpuid.h"
 #include "loader/sgx/debug_key.h"
 #include "loader/sgx/instance.h"
@@ -22,7 +23,7 @@ struct signing {
 
 static struct instance instance;
 static const char *fallback_cause;
-static bool emulated;
+static bool emulated, sgx1_layout;
 
 static int open_driver(enum enclave_mode mode)
 {
@@ -49,7 +50,8 @@ static void *sign_image(void *argument)
 	EVP_PKEY *key = debug_key_get();
 
 	signing->done = key && image_measure(signing->image, mrenclave) &&
-			sign_debug_enclave(&signing->sigstruct, mrenclave, time(NULL), key);
+			sign_debug_enclave(&signing->sigstruct, mrenclave,
+					   image_miscselect(signing->image), time(NULL), key);
 	if (!signing->done)
 		enclave_fail("OpenSSL cannot sign the enclave");
 	EVP_PKEY_free(key);
@@ -67,6 +69,7 @@ static int load_image(const struct image *image)
 		return FAILURE("cannot start a thread to sign the enclave: %s", strerror(error));
 	error = instance_create(&instance, image);
 	pthread_join(signer, NULL);
+	sgx1_layout = image_is_sgx1(image);
 	if (error || !signing.done || instance_init(&instance, &signing.sigstruct))
 		return -1;
 	return instance_map(&instance, image);
@@ -74,13 +77,16 @@ static int load_image(const struct image *image)
 
 int enclave_build(const struct enclave_config *config)
 {
+	struct enclave_config chosen = *config;
 	struct image image;
 	int result;
 
 	tsc_begin_calibration();
 	if (open_driver(config->mode))
 		return -1;
-	result = image_read(&image, config) ? -1 : load_image(&image);
+	if (chosen.layout == ENCLAVE_LAYOUT_AUTO && !instance.driver.has_sgx2)
+		chosen.layout = ENCLAVE_LAYOUT_SGX1;
+	result = image_read(&image, &chosen) ? -1 : load_image(&image);
 	image_free(&image);
 	return result;
 }
@@ -93,6 +99,11 @@ const char *enclave_fallback_cause(void)
 bool enclave_is_emulated(void)
 {
 	return emulated;
+}
+
+bool enclave_has_sgx1_layout(void)
+{
+	return sgx1_layout;
 }
 
 int enclave_run(const struct enclave_host *host)
@@ -120,5 +131,7 @@ int enclave_run(const struct enclave_host *host)
 		.launch = (uintptr_t)host->launch,
 		.launch_size = host->launch_size,
 	};
+	if (sgx1_layout && !(boot.clock = (uintptr_t)clock_start(wake_cpu_count())))
+		return -1;
 	return vcpu_run_all(&instance, host, &boot);
 }

@@ -19,8 +19,15 @@ enum enclave_mode {
 	ENCLAVE_EMULATED,
 };
 
+enum enclave_layout {
+	ENCLAVE_LAYOUT_AUTO, /* SGX2 where the host has it */
+	ENCLAVE_LAYOUT_SGX1,
+	ENCLAVE_LAYOUT_SGX2,
+};
+
 struct enclave_config {
 	enum enclave_mode mode;
+	enum enclave_layout layout;
 	const char *elf_path;
 	const char *const *initrd_paths; /* joined, each starting on a multiple of 4 bytes */
 	unsigned int initrd_count;
@@ -55,6 +62,7 @@ int enclave_build(const struct enclave_config *config);
 const char *enclave_fallback_cause(void);
 
 bool enclave_is_emulated(void);
+bool enclave_has_sgx1_layout(void);
 
 /* Returns the exit status once the CPUs have stopped, or -1 and sets enclave_error(). */
 int enclave_run(const struct enclave_host *host);

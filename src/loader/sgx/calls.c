@@ -4,6 +4,7 @@
 #include <sched.h>
 #include <string.h>
 
+#include "loader/sgx/clock.h"
 #include "loader/sgx/outcome.h"
 #include "loader/sgx/tsc.h"
 #include "loader/sgx/vcpu.h"
@@ -44,9 +45,11 @@ static long call_log(const struct vcpu *cpu, unsigned long size)
 /* The timer's signal is blocked meanwhile: it may stay armed, and still wakes nobody. */
 static long call_sleep(struct vcpu *cpu, uint64_t deadline)
 {
+	clock_note_sleep(true);
 	if (deadline > tsc_now() &&
 	    wake_wait(cpu->index, cpu_timer_sleep_fd(&cpu->timer, deadline), &cpu->sleep_mask))
 		cpu->timer.sleep_until = 0;
+	clock_note_sleep(false);
 	cpu->attention = true;
 	return 0;
 }

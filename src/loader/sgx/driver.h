@@ -15,6 +15,8 @@ typedef void sgx_signal_handler(int signal, siginfo_t *info, void *context);
 struct sgx_driver {
 	/* The state components that an enclave may enable. */
 	uint64_t xfrm;
+	/* The CPU has SGX2 and EXINFO, and the driver supports them. */
+	bool has_sgx2;
 	/* Where to put the enclave, as a multiple of its size: 0, but for a test. */
 	unsigned int base_slot;
 

@@ -60,31 +60,30 @@ static int hardware_handle_signal(int signal, sgx_signal_handler *handler)
 
 static const char *check_cpu(void)
 {
-	struct host_cpuid_leaf sgx;
-
 	if (cpuid_read(0, 0).eax < 0x12 || !(cpuid_read(7, 0).ebx & CPUID_7_EBX_SGX))
 		return "this CPU has no SGX";
-	sgx = cpuid_read(0x12, 0);
-	if (!(sgx.eax & CPUID_12_EAX_SGX1))
+	if (!(cpuid_read(0x12, 0).eax & CPUID_12_EAX_SGX1))
 		return "SGX is switched off in this machine's firmware";
-	if (!(sgx.eax & CPUID_12_EAX_SGX2))
-		return "this CPU has SGX1 only, and SGX2 is needed";
-	if (!(sgx.ebx & SGX_MISC_EXINFO))
-		return "this CPU's SGX does not report page faults to the enclave (EXINFO)";
 	return NULL;
 }
 
 static const char *check_device(void)
 {
-	struct sgx_enclave_remove_pages nothing = { 0 };
 	struct statvfs mount;
 
 	if (!fstatvfs(device_fd, &mount) && mount.f_flag & ST_NOEXEC)
 		return "/dev is mounted noexec, so no enclave can run";
-	/* A driver with SGX2 gets as far as finding that there is no enclave yet. */
-	if (hardware_ioctl(SGX_IOC_ENCLAVE_REMOVE_PAGES, &nothing) != -EINVAL)
-		return "the host's SGX driver lacks SGX2, which came with Linux 6.0";
 	return NULL;
+}
+
+static bool has_sgx2(void)
+{
+	struct host_cpuid_leaf sgx = cpuid_read(0x12, 0);
+	struct sgx_enclave_remove_pages nothing = { 0 };
+
+	/* From Linux 6.0 on, the driver gets as far as finding that there is no enclave yet. */
+	return sgx.eax & CPUID_12_EAX_SGX2 && sgx.ebx & SGX_MISC_EXINFO &&
+	       hardware_ioctl(SGX_IOC_ENCLAVE_REMOVE_PAGES, &nothing) == -EINVAL;
 }
 
 static const char *open_device(void)
@@ -120,6 +119,7 @@ const char *sgx_open_hardware(struct sgx_driver *driver)
 		return cause;
 	*driver = (struct sgx_driver){
 		.xfrm = cpuid_xcr0() & cpuid_read(0x12, 1).ecx,
+		.has_sgx2 = has_sgx2(),
 		.ioctl = hardware_ioctl,
 		.mmap = hardware_mmap,
 		.enter = (vdso_sgx_enter_enclave_t)enter,

@@ -11,6 +11,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "loader/sgx/heap.h"
 #include "loader/sgx/measure.h"
 #include "loader/sgx/outcome.h"
 
@@ -221,6 +222,8 @@ static int choose_size(struct image *image, const struct enclave_config *config)
 	if (!config->cpus || config->cpus > ENCLAVE_MAX_CPUS)
 		return FAILURE("an enclave has 1 to %d CPUs, not %u", ENCLAVE_MAX_CPUS,
 			       config->cpus);
+	if (config->layout == ENCLAVE_LAYOUT_SGX1)
+		least += HEAP_MIN_EXTRA_MEMORY;
 	if (config->memory < least)
 		return FAILURE("too little memory: --cpus %u needs --memory %" PRIu64 "M or more",
 			       config->cpus, least / MIB);
@@ -251,13 +254,14 @@ int image_read(struct image *image, const struct enclave_config *config)
 	for (unsigned int cpu = 0; cpu < config->cpus; cpu++)
 		if (add_cpu(image, cpu, entry))
 			return -1;
-	return 0;
+	return config->layout == ENCLAVE_LAYOUT_SGX1 ? heap_add(image, config->memory) : 0;
 }
 
 void image_free(struct image *image)
 {
 	for (unsigned int i = 0; i < image->segment_count; i++)
-		munmap(image->segments[i].contents, image->segments[i].size);
+		if (image->segments[i].contents)
+			munmap(image->segments[i].contents, image->segments[i].size);
 	image->segment_count = 0;
 }
 
@@ -272,7 +276,7 @@ bool image_measure(const struct image *image, uint8_t mrenclave[SGX_HASH_SIZE])
 
 		for (uint64_t at = 0; at < segment->size; at += SGX_PAGE_SIZE)
 			measure_page(&measurement, segment->offset + at, segment->flags,
-				     segment->contents + at);
+				     segment->contents ? segment->contents + at : NULL);
 	}
 	done = measure_result(&measurement, mrenclave);
 	measure_free(&measurement);

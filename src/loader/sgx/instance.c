@@ -8,10 +8,14 @@
 #include <sched.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/param.h>
 #include <sys/personality.h>
 
 #include "loader/sgx/outcome.h"
 #include "loader/sgx/sign.h"
+
+/* The source of unmeasured pages, used again and again. */
+static _Alignas(SGX_PAGE_SIZE) uint8_t blank[256 * 1024];
 
 /* The driver refuses an ioctl while another is under way. */
 static pthread_mutex_t ioctl_lock = PTHREAD_MUTEX_INITIALIZER;
@@ -33,8 +37,14 @@ static int add_segment(const struct instance *instance, const struct image_segme
 			.secinfo = (uintptr_t)&secinfo,
 			.flags = SGX_PAGE_MEASURE,
 		};
-		int error = instance->driver.ioctl(SGX_IOC_ENCLAVE_ADD_PAGES, &request);
+		int error;
 
+		if (!segment->contents) {
+			request.src = (uintptr_t)blank;
+			request.length = MIN(request.length, sizeof(blank));
+			request.flags = 0;
+		}
+		error = instance->driver.ioctl(SGX_IOC_ENCLAVE_ADD_PAGES, &request);
 		done += request.count;
 		if (error && error != -EINTR)
 			return FAILURE("cannot add the page at %#" PRIx64 " to the enclave: %s",
@@ -49,13 +59,17 @@ int instance_create(struct instance *instance, const struct image *image)
 		.size = image->size,
 		.base = image->size * instance->driver.base_slot,
 		.ssa_frame_pages = IMAGE_SSA_FRAME_PAGES,
-		.miscselect = SGX_MISC_EXINFO,
+		.miscselect = image_miscselect(image),
 		.attributes = DEBUG_ENCLAVE_ATTRIBUTES,
 		.xfrm = instance->driver.xfrm & ENCLAVE_XFRM_MAX,
 	};
 	struct sgx_enclave_create request = { .src = (uintptr_t)&secs };
-	int error = instance->driver.ioctl(SGX_IOC_ENCLAVE_CREATE, &request);
+	int error;
 
+	if (!image_is_sgx1(image) && !instance->driver.has_sgx2)
+		return FAILURE(
+			"this enclave has the SGX2 layout, and this host offers only SGX1; sign it for the SGX1 layout");
+	error = instance->driver.ioctl(SGX_IOC_ENCLAVE_CREATE, &request);
 	if (error)
 		return FAILURE(
 			"cannot create an enclave with %" PRIu64 " GiB of addresses: %s; "

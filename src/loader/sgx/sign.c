@@ -74,7 +74,7 @@ static bool add_signature(struct sgx_sigstruct *sigstruct, EVP_PKEY *key, BN_CTX
 }
 
 bool sign_debug_enclave(struct sgx_sigstruct *sigstruct, const uint8_t mrenclave[SGX_HASH_SIZE],
-			time_t date, EVP_PKEY *key)
+			uint32_t miscselect, time_t date, EVP_PKEY *key)
 {
 	BN_CTX *pool = BN_CTX_new();
 	bool done;
@@ -86,7 +86,7 @@ bool sign_debug_enclave(struct sgx_sigstruct *sigstruct, const uint8_t mrenclave
 		.header.date = decimal_date(date),
 		.header.magic1 = { SIGSTRUCT_MAGIC1 },
 		.exponent = SGX_KEY_EXPONENT,
-		.body.miscselect = SGX_MISC_EXINFO,
+		.body.miscselect = miscselect,
 		.body.miscselect_mask = UINT32_MAX,
 		.body.attributes = DEBUG_ENCLAVE_ATTRIBUTES,
 		.body.attributes_mask = UINT64_MAX,

@@ -16,6 +16,6 @@ bool sign_key_is_usable(const EVP_PKEY *key);
 
 /* False if OpenSSL fails. */
 bool sign_debug_enclave(struct sgx_sigstruct *sigstruct, const uint8_t mrenclave[SGX_HASH_SIZE],
-			time_t date, EVP_PKEY *key);
+			uint32_t miscselect, time_t date, EVP_PKEY *key);
 
 #endif

@@ -14,6 +14,7 @@
 #include <ucontext.h>
 #include <unistd.h>
 
+#include "loader/sgx/clock.h"
 #include "loader/sgx/outcome.h"
 #include "loader/wake.h"
 
@@ -159,6 +160,7 @@ static void run(struct vcpu *cpu)
 		prepare_entry(cpu, &entry);
 		if (outcome_is_decided())
 			break;
+		clock_refresh();
 		error = sgx_call_vdso(entry.reason, entry.value, entry.leaf, &cpu->run,
 				      cpu->instance->driver.enter);
 		if (error)

@@ -3,7 +3,8 @@
  * The emulated enclave's memory, and a shadow of the CPU's record of each page (the EPCM).
  *
  * The memory is anonymous, and the host's page protection follows the record. A page without a
- * record holds zeroes and stands for one that the driver would add, pending, on first touch.
+ * record holds zeroes, and on SGX2 stands for one that the driver would add, pending, on first
+ * touch.
  */
 #ifndef LOADER_SGX_EMULATOR_EPCM_H
 #define LOADER_SGX_EMULATOR_EPCM_H

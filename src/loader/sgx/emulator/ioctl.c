@@ -10,6 +10,7 @@
 #include "loader/sgx/cpuid.h"
 #include "loader/sgx/emulator/einit.h"
 #include "loader/sgx/emulator/epcm.h"
+#include "loader/sgx/emulator/sgx1.h"
 #include "loader/sgx/emulator/switches.h"
 #include "loader/sgx/emulator/transition.h"
 #include "loader/sgx/emulator/util.h"
@@ -42,7 +43,8 @@ static bool is_valid_secs(const struct sgx_secs *new)
 {
 	return new->size >= 2 * SGX_PAGE_SIZE && !(new->base % new->size) &&
 	       is_canonical(new->base) && !(new->attributes & ~KNOWN_ATTRIBUTES) &&
-	       new->attributes &SGX_ATTRIBUTE_MODE64BIT && !(new->miscselect & ~SGX_MISC_EXINFO) &&
+	       new->attributes &SGX_ATTRIBUTE_MODE64BIT &&
+	       !(new->miscselect & ~supported_miscselect()) && is_supported_size(new->size) &&
 	       is_valid_xfrm(new->xfrm) &&
 	       (uint64_t) new->ssa_frame_pages *SGX_PAGE_SIZE >= cpuid_xsave_size(new->xfrm) +
 									 sizeof(struct sgx_exinfo) +
@@ -90,6 +92,17 @@ static uint64_t request_size(uint64_t size)
 	return switches.strict && size > STRICT_REQUEST_SIZE ? STRICT_REQUEST_SIZE : size;
 }
 
+/* In strict mode, the host's choice for unmeasured pages. It has no zero byte. */
+static const uint8_t *garbage(void)
+{
+	static uint8_t bytes[STRICT_REQUEST_SIZE];
+
+	if (!bytes[0])
+		for (size_t i = 0; i < sizeof(bytes); i++)
+			bytes[i] = 1 + i * 151 % 251;
+	return bytes;
+}
+
 static int add_page(uint64_t offset, uint64_t flags, const void *source, bool measured)
 {
 	uint64_t address = secs.base + offset;
@@ -132,6 +145,8 @@ static int add_pages(struct sgx_enclave_add_pages *request)
 			break;
 	}
 	if (done && secinfo->flags != SECINFO_TCS) {
+		if (switches.strict && !(request->flags & SGX_PAGE_MEASURE))
+			source = garbage();
 		epcm_fill(start, start + done, source, SGX_PAGE_SIZE);
 		epcm_apply(start, start + done);
 	}
@@ -150,7 +165,8 @@ static int init(const struct sgx_enclave_init *request)
 	if (secs.attributes & PRIVILEGED_ATTRIBUTES)
 		return -EACCES;
 	if (sigstruct->body.attributes & sigstruct->body.attributes_mask & ~KNOWN_ATTRIBUTES ||
-	    sigstruct->body.miscselect & sigstruct->body.miscselect_mask & ~SGX_MISC_EXINFO ||
+	    sigstruct->body.miscselect & sigstruct->body.miscselect_mask &
+		    ~supported_miscselect() ||
 	    sigstruct->body.xfrm & sigstruct->body.xfrm_mask & ~(cpuid_xcr0() & ENCLAVE_XFRM_MAX))
 		return -EINVAL;
 	if (!measure_result(&measurement, mrenclave) || !einit(sigstruct, mrenclave))
@@ -230,6 +246,10 @@ static int remove_pages(struct sgx_enclave_remove_pages *request)
 
 static int dispatch(unsigned long request, void *argument)
 {
+	if (switches.sgx1 &&
+	    (request == SGX_IOC_ENCLAVE_RESTRICT_PERMISSIONS ||
+	     request == SGX_IOC_ENCLAVE_MODIFY_TYPES || request == SGX_IOC_ENCLAVE_REMOVE_PAGES))
+		return -ENODEV;
 	switch (request) {
 	case SGX_IOC_ENCLAVE_CREATE:
 		return create(argument);

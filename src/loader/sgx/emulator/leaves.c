@@ -6,6 +6,7 @@
 
 #include "abi/host.h"
 #include "loader/sgx/emulator/epcm.h"
+#include "loader/sgx/emulator/switches.h"
 #include "loader/sgx/emulator/util.h"
 
 #define SECINFO_STATE (SECINFO_PENDING | SECINFO_MODIFIED | SECINFO_PR)
@@ -39,6 +40,9 @@ static struct exception page_fault(uint64_t address, unsigned int permissions)
 		exception.error_code |= PF_WRITE;
 	if (permissions & SECINFO_X)
 		exception.error_code |= PF_FETCH;
+	/* No driver adds the page. */
+	if (switches.sgx1 && !epcm_record(address))
+		mapping = -1;
 	if (mapping >= 0)
 		exception.error_code |= PF_PRESENT;
 	/* The page tables allow it, so it is the EPCM that does not. */
@@ -257,11 +261,12 @@ bool leaf_run(struct sgx_gprs *registers, struct exception *exception)
 		done = ereport(registers, exception);
 		break;
 	case EMODPE:
-		done = emodpe(registers, exception);
+		done = switches.sgx1 ? protection_fault(exception) : emodpe(registers, exception);
 		break;
 	case EACCEPT:
 	case EACCEPTCOPY:
-		done = accept_run(registers, in_loop, exception);
+		done = switches.sgx1 ? protection_fault(exception) :
+				       accept_run(registers, in_loop, exception);
 		break;
 	default:
 		done = protection_fault(exception);

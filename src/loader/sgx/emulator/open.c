@@ -26,6 +26,7 @@ const char *sgx_open_emulator(struct sgx_driver *driver)
 		return "the host's kernel lacks Syscall User Dispatch, which came with Linux 5.11";
 	*driver = (struct sgx_driver){
 		.xfrm = cpuid_xcr0(),
+		.has_sgx2 = !switches.sgx1,
 		.base_slot = switches.wrong_base,
 		.ioctl = emulator_ioctl,
 		.mmap = epcm_mmap,

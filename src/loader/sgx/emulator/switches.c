@@ -12,6 +12,7 @@ static const struct {
 	const char *name;
 	bool *value;
 } known[] = {
+	{ "sgx1", &switches.sgx1 },
 	{ "strict", &switches.strict },
 	{ "storm", &switches.storm },
 	{ "wrong-base", &switches.wrong_base },

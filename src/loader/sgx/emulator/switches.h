@@ -6,6 +6,7 @@
 #include <stdbool.h>
 
 extern struct switches {
+	bool sgx1;
 	bool strict;
 	bool storm;
 	bool wrong_base;

@@ -6,6 +6,7 @@
 #include <stdlib.h>
 
 #include "loader/sgx/emulator/epcm.h"
+#include "loader/sgx/emulator/sgx1.h"
 #include "loader/sgx/emulator/storm.h"
 #include "loader/sgx/emulator/strict.h"
 #include "loader/sgx/emulator/switch.h"
@@ -186,6 +187,7 @@ void emulator_host_enclu(struct sgx_gprs *registers)
 	state = leaf == EENTER ? eenter(thread, registers) : eresume(thread, registers);
 	if (switches.storm)
 		storm_brew(thread, registers);
+	forbid_counter(true);
 	emulator_jump(registers, state, secs.xfrm, &thread->inside);
 }
 

@@ -9,6 +9,7 @@
 
 #include "loader/sgx/emulator/epcm.h"
 #include "loader/sgx/emulator/leaves.h"
+#include "loader/sgx/emulator/sgx1.h"
 #include "loader/sgx/emulator/storm.h"
 #include "loader/sgx/emulator/strict.h"
 #include "loader/sgx/emulator/switch.h"
@@ -81,8 +82,10 @@ static bool is_illegal(uint64_t rip)
 		if (epcm_peek(rip++, &byte, 1) ||
 		    ((byte & 0xf0) != 0x40 && !memchr(prefixes, byte, sizeof(prefixes))))
 			break;
-	if (byte == 0x0f) /* cpuid, rdpmc */
-		return !epcm_peek(rip, &byte, 1) && (byte == 0xa2 || byte == 0x33);
+	/* rdtscp; then cpuid, rdpmc and rdtsc. The counter faults only on SGX1. */
+	if (byte == 0x0f && !epcm_peek(rip, &byte, 1))
+		return byte == 0x01 ? !epcm_peek(rip + 1, &byte, 1) && byte == 0xf9 :
+				      byte == 0xa2 || byte == 0x33 || byte == 0x31;
 	/* int n; in and out; ins and outs */
 	return byte == 0xcd || (byte & 0xf4) == 0xe4 || (byte & 0xfc) == 0x6c;
 }
@@ -191,12 +194,15 @@ void emulator_signal(int signal, siginfo_t *info, ucontext_t *context, struct th
 	struct sgx_gprs registers;
 
 	if (is_inside(thread, context) && (interrupt || info->si_code > 0)) {
+		forbid_counter(false);
 		read_context(&registers, context, bases);
 		if (interrupt)
 			exit_asynchronously(thread, &registers, context, NULL);
 		else
 			on_fault(signal, info, context, thread, &registers);
 		write_context(&registers, context, bases);
+		if (thread->inside)
+			forbid_counter(true);
 	} else if (!interrupt) {
 		die_of(signal);
 	}

@@ -101,7 +101,7 @@ static struct sgx_sigstruct sign(void)
 	uint8_t mrenclave[SGX_HASH_SIZE];
 
 	CHECK(measure_result(&measurement, mrenclave));
-	CHECK(sign_debug_enclave(&sigstruct, mrenclave, 0, key));
+	CHECK(sign_debug_enclave(&sigstruct, mrenclave, SGX_MISC_EXINFO, 0, key));
 	return sigstruct;
 }
 

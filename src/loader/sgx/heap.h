@@ -1,0 +1,17 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* The unmeasured pages of the SGX1 layout, as abi/sgx1.h describes them. */
+#ifndef LOADER_SGX_HEAP_H
+#define LOADER_SGX_HEAP_H
+
+#include "loader/sgx/image.h"
+
+/* Beyond ENCLAVE_MIN_MEMORY, because the kernel and the programs cannot lend each other any. */
+#define HEAP_MIN_EXTRA_MEMORY (64 << 20)
+
+/*
+ * Shares out what the measured pages leave of `memory`, and notes the result in the page of
+ * parameters. Returns 0, or -1 after enclave_fail().
+ */
+int heap_add(struct image *image, uint64_t memory);
+
+#endif
