@@ -29,6 +29,7 @@
 #define HOST_PCI_WRITE 13
 #define HOST_PCI_NOTIFY 14
 #define HOST_CONSOLE_NOTIFY 15 /* described in abi/console.h */
+#define HOST_DEBUG 48 /* described in abi/debug.h */
 
 #define ABORT_WRONG_BASE 1 /* the enclave is not at address 0 */
 #define ABORT_BAD_ENTRY 2 /* a reason that this CPU's state does not allow */
@@ -117,6 +118,7 @@ struct host_boot {
 	__u64 launch_size;
 	__u64 clock; /* SGX1 only: a __u64 that holds a recent reading of the TSC while a CPU runs
 		      */
+	__u64 debug; /* described in abi/debug.h */
 };
 #endif
 

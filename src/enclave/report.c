@@ -7,6 +7,7 @@
 
 #define EREPORT 0
 #define MISCSELECT_EXINFO 1
+#define ATTRIBUTE_DEBUG 2
 
 struct report {
 	__u8 cpusvn[16];
@@ -18,6 +19,7 @@ struct report {
 _Static_assert(sizeof(struct report) == 432, "REPORT");
 
 __u64 enclave_xfrm;
+_Bool enclave_is_debug;
 
 void enclave_check_report(void)
 {
@@ -32,4 +34,5 @@ void enclave_check_report(void)
 	    (report.miscselect & MISCSELECT_EXINFO) != (enclave_is_sgx1() ? 0 : MISCSELECT_EXINFO))
 		host_abort(ABORT_BAD_BOOT, 0);
 	enclave_xfrm = report.xfrm;
+	enclave_is_debug = report.attributes & ATTRIBUTE_DEBUG;
 }

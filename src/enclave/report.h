@@ -6,6 +6,8 @@
 #include <linux/types.h>
 
 extern __u64 enclave_xfrm;
+/* The DEBUG attribute, with which the host can read all of the enclave anyway. */
+extern _Bool enclave_is_debug;
 
 /* Stops the enclave unless it was created with state components and fault details that we handle.
  */

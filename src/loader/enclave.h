@@ -42,9 +42,9 @@ struct enclave_config {
 struct enclave_host {
 	/* For struct host_boot. */
 	uint64_t flags;
-	const void *pci, *console, *launch;
+	const void *pci, *console, *launch, *debug;
 	size_t launch_size;
-	/* Serves HOST_PCI_* and HOST_CONSOLE_NOTIFY. The arguments are unchecked. */
+	/* Serves HOST_PCI_*, HOST_CONSOLE_NOTIFY and HOST_DEBUG. The arguments are unchecked. */
 	long (*serve)(unsigned int cpu, unsigned long call, const unsigned long args[4]);
 	/* Takes a piece of the kernel's log. May be NULL. */
 	void (*log)(const char *text, size_t size);
