@@ -73,7 +73,7 @@ struct host_debug {
 	/* The host writes these before the start. */
 	__u64 flags;
 	__u64 strace_channel; /* an output of enum console_channel */
-	__u64 strace_calls[DEBUG_SYSCALLS / 64]; /* the last bit stands for all higher numbers too */
+	__u64 strace_calls[DEBUG_SYSCALLS / 64]; /* the last bit is for all higher numbers too */
 	char error_texts[DEBUG_ERRORS][64];
 	/* The enclave writes these. */
 	struct debug_panic panic;
