@@ -1,21 +1,19 @@
 # SPDX-License-Identifier: GPL-2.0
 """Opening the LUKS images that stock cryptsetup makes."""
 
-import hashlib
-import json
 import os
 import re
 import signal
-from pathlib import Path
 
 import pytest
+from host_memory import resident_memory
 from launching import TIMEOUT, Terminal, assert_refused, children, command, commands, digest
+from luks_header import edit_header, header_size
 from rkt_io.image import MIB, check_image, copy_image, create_image, read_file
 from rkt_io.luks import FAST_KDF, HEADER_SIZE, cryptsetup, decrypt_image, encrypt_image
 from rkt_io.runtime import Enclave, run_enclave
 from support import program
 
-PAGE = 4096
 PASSPHRASE = "correct hörse"
 
 
@@ -122,11 +120,6 @@ def test_no_ext4_inside(encrypted, key):
     assert_refused(encrypted, "no ext4", options=["--key-file", key])
 
 
-def header_size(image):
-    with image.open("rb") as file:
-        return int.from_bytes(file.read(16)[8:], "big")
-
-
 def test_damaged_second_header_is_not_repaired(encrypted, key_file):
     with encrypted.open("r+b") as file:
         file.seek(header_size(encrypted))
@@ -135,22 +128,38 @@ def test_damaged_second_header_is_not_repaired(encrypted, key_file):
 
 
 @pytest.mark.parametrize("part", ["segments", "keyslots"])
-@pytest.mark.parametrize("cipher", ["cipher_null-ecb", "capi:ecb(cipher_null)-plain"])
-def test_null_cipher_is_refused(encrypted, key, part, cipher):
-    size = header_size(encrypted)
-    with encrypted.open("r+b") as file:
-        for offset in (0, size):
-            file.seek(offset)
-            header = bytearray(file.read(size))
-            metadata = json.loads(header[4096:].rstrip(b"\0"))
-            (entry,) = metadata[part].values()
-            entry.get("area", entry)["encryption"] = cipher
-            header[4096:] = json.dumps(metadata).encode().ljust(size - 4096, b"\0")
-            header[448:512] = bytes(64)
-            header[448:480] = hashlib.sha256(header).digest()
-            file.seek(offset)
-            file.write(header)
-    assert_refused(encrypted, "null cipher", options=["--key-file", key])
+@pytest.mark.parametrize(
+    ("cipher", "cause"),
+    [
+        ("cipher_null-ecb", "null cipher"),
+        ("capi:ecb(cipher_null)-plain", "null cipher"),
+        ("aes-ecb", "not allowed"),
+        ("aes-ctr-plain64", "not allowed"),
+    ],
+)
+def test_weak_cipher_is_refused(encrypted, key, part, cipher, cause):
+    def change(metadata):
+        (entry,) = metadata[part].values()
+        entry.get("area", entry)["encryption"] = cipher
+
+    edit_header(encrypted, change)
+    assert_refused(encrypted, cause, options=["--key-file", key])
+
+
+def test_flags_in_the_header_do_not_reach_dm_crypt(encrypted, key):
+    edit_header(encrypted, lambda metadata: metadata["config"].update(flags=["allow-discards"]))
+    lines = [
+        f"grep -c ^0$ /sys/block/{name}/queue/discard_max_bytes" for name in ("dm-0", "nvme0n1")
+    ]
+    assert commands(encrypted, *lines, options=["--key-file", key]).startswith("1\n0\n")
+
+
+def test_second_header_stands_in_for_a_damaged_first(plain, key, tmp_path):
+    options = (*FAST_KDF, "--luks2-metadata-size=1M")
+    image = encrypt_image(plain, tmp_path / "disk.img", key, options=options)
+    with image.open("r+b") as file:
+        file.write(bytes(512))
+    run_enclave(image, "true", options=["--key-file", key]).check()
 
 
 def test_further_disks_have_their_own_keys(encrypted, original, plain, key, key_file, tmp_path):
@@ -172,23 +181,6 @@ def test_ephemeral_and_the_helpers_memory_is_given_back(encrypted, plain, key):
     before = digest(encrypted)
     assert cached_kib(encrypted, "--key-file", key) < cached_kib(plain) + 2048
     assert digest(encrypted) == before
-
-
-def resident_memory(pid):
-    """Yields each run of pages that the process has in memory."""
-    with open(f"/proc/{pid}/mem", "rb", 0) as memory, open(f"/proc/{pid}/pagemap", "rb") as pages:
-        for start, end, kib in re.findall(
-            r"^(\w+)-(\w+) r.*\n(?:.*\n)*?Rss: +(\d+)",
-            Path(f"/proc/{pid}/smaps").read_text(),
-            re.M,
-        ):
-            if int(kib):
-                first, last = int(start, 16) // PAGE, int(end, 16) // PAGE
-                present = os.pread(pages.fileno(), (last - first) * 8, first * 8)[7::8]
-                for run in re.finditer(rb"[\x80-\xff]+", present):
-                    yield os.pread(
-                        memory.fileno(), len(run[0]) * PAGE, (first + run.start()) * PAGE
-                    )
 
 
 def test_no_copy_of_the_key_remains_while_the_program_runs(encrypted, key):

@@ -21,11 +21,14 @@ $(LIB)/init.cpio: $(INIT_B)/init $(MUSL_LIBC) src/enclave/init/pack.sh
 	@strip $(MUSL_LIBC) -o $(INIT_B)/$(@F).tree/ld-musl.so
 	@src/enclave/init/pack.sh $(INIT_B)/$(@F).tree > $@
 
-$(INIT_B)/unlock: src/enclave/init/unlock/main.c
+UNLOCK_SRCS := $(sort $(wildcard src/enclave/init/unlock/*.c)) src/enclave/init/device_mapper.c
+
+$(INIT_B)/unlock: $(UNLOCK_SRCS) $(wildcard src/enclave/init/*.h src/enclave/init/unlock/*.h) \
+		src/abi/launch.h
 	@mkdir -p $(@D)
 	@echo "  CC      init/unlock"
 	@$(CC) $(INIT_CFLAGS) -pie -Wl,--build-id=none,--dynamic-linker=/unlock/ld-linux-x86-64.so.2 \
-		$< -lcryptsetup -o $@
+		$(UNLOCK_SRCS) -lcryptsetup -o $@
 
 # glibc loads libgcc_s by name when one of Argon2's threads exits. The list of libraries is also
 # written out as a rule, so that an update of one of them reaches the archive.

@@ -13,6 +13,7 @@
 #include <unistd.h>
 
 #include "enclave/init/ciphers.h"
+#include "enclave/init/device_mapper.h"
 #include "enclave/init/end.h"
 #include "enclave/init/supervise.h"
 
@@ -23,7 +24,6 @@ static pid_t start_helper(const struct disk_description *disk, const char *devic
 {
 	static const char *const environment[] = {
 		"LD_LIBRARY_PATH=" HELPER_FOLDER,
-		"DM_DISABLE_UDEV=1",
 		NULL,
 	};
 	char key_size[24];
@@ -70,7 +70,8 @@ void luks_unlock(struct disk_description *disk, const char *device, const char *
 	pid_t helper;
 
 	ciphers_remember();
-	if (pipe2(key, O_CLOEXEC) || pipe2(complaint, O_CLOEXEC | O_NONBLOCK))
+	if (pipe2(key, O_CLOEXEC) || pipe2(complaint, O_CLOEXEC | O_NONBLOCK) ||
+	    write(key[1], &disk->pin, sizeof(disk->pin)) < 0)
 		fail("cannot unlock %s: %m", disk->name);
 	helper = start_helper(disk, device, mapping, key[0], complaint[1]);
 	close(key[0]);
@@ -91,6 +92,14 @@ void luks_unlock(struct disk_description *disk, const char *device, const char *
 		explain_failure(disk, status, complaint[0]);
 	close(complaint[0]);
 	ciphers_find_new_user(cipher_driver, cipher_driver_size);
+}
+
+int luks_close(const char *mapping)
+{
+	char name[64];
+
+	snprintf(name, sizeof(name), "%s" LUKS_TAGS_SUFFIX, mapping);
+	return mapper_suspend(name) && errno != ENXIO ? errno : 0;
 }
 
 void luks_remove_helper(void)
