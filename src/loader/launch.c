@@ -6,6 +6,7 @@
 
 #include "loader/keys.h"
 #include "loader/report.h"
+#include "loader/tunnel.h"
 
 static void add(struct buffer *launch, enum launch_tag tag, const void *bytes, size_t size)
 {
@@ -47,11 +48,38 @@ static bool add_disk(struct buffer *launch, const struct disk_options *options)
 	add(launch, LAUNCH_DISK, &disk, sizeof(disk));
 	add_text(launch, LAUNCH_DISK_NAME, options->source);
 	add_text(launch, LAUNCH_DISK_AT, options->at);
+	if (options->verity.hash_size)
+		add(launch, LAUNCH_DISK_VERITY, &options->verity, sizeof(options->verity));
+	if (options->raw)
+		add(launch, LAUNCH_DISK_RAW, "", 0);
 	if (!key_obtain(options, &key))
 		return false;
 	add(launch, LAUNCH_DISK_KEY, key.bytes, key.size);
 	buffer_wipe(&key);
 	return true;
+}
+
+static void add_tunnel(struct buffer *launch, const struct options *options)
+{
+	struct wireguard_file file = { 0 };
+
+	tunnel_read(options, &file);
+	add(launch, LAUNCH_TUNNEL, &file.settings, sizeof(file.settings));
+	add_addresses(launch, LAUNCH_TUNNEL_ADDRESS, &file.addresses);
+	for (size_t i = 0; i < file.peer_count; i++) {
+		const struct wireguard_peer *peer = &file.peers[i];
+		size_t size = sizeof(struct launch_address);
+
+		add(launch, LAUNCH_TUNNEL_PEER, &peer->settings, sizeof(peer->settings));
+		for (size_t at = 0; at < peer->allowed.size; at += size)
+			add(launch, LAUNCH_TUNNEL_ALLOWED, peer->allowed.bytes + at, size);
+	}
+	for (unsigned int i = 0; i < options->untunnelled_count; i++)
+		add(launch, LAUNCH_UNTUNNELLED, &options->untunnelled[i],
+		    sizeof(struct launch_port));
+	if (!options->name_servers.count)
+		add_addresses(launch, LAUNCH_DNS, &file.name_servers);
+	wireguard_file_wipe(&file);
 }
 
 bool launch_describe(struct buffer *launch, const struct options *options,
@@ -75,6 +103,8 @@ bool launch_describe(struct buffer *launch, const struct options *options,
 	add_addresses(launch, LAUNCH_ADDRESS, &options->addresses);
 	add_addresses(launch, LAUNCH_GATEWAY, &options->gateways);
 	add_addresses(launch, LAUNCH_DNS, &options->name_servers);
+	if (options->wireguard)
+		add_tunnel(launch, options);
 
 	for (unsigned int i = 0; i < options->disk_count; i++)
 		has_keys |= add_disk(launch, &options->disks[i]);

@@ -10,8 +10,10 @@
 #include "abi/layout.h"
 #include "loader/environment.h"
 #include "loader/publish.h"
+#include "loader/sgxlkl/protection.h"
 #include "loader/sgxlkl/sgxlkl.h"
 #include "loader/values.h"
+#include "loader/verity.h"
 
 #define QUOTE_TOKEN(token) #token
 #define QUOTE(macro) QUOTE_TOKEN(macro)
@@ -108,6 +110,16 @@ static const char *set_key_file(struct options *options, const char *value)
 	return NULL;
 }
 
+static const char *set_verity(struct options *options, const char *value)
+{
+	return verity_set_hash(&options->disks[0].verity, value);
+}
+
+static const char *set_verity_offset(struct options *options, const char *value)
+{
+	return verity_set_offset(&options->disks[0].verity, value);
+}
+
 /* Copies out the text up to the next comma, where two commas stand for one. NULL at the end. */
 static const char *next_field(const char **rest)
 {
@@ -154,24 +166,30 @@ static const char *plain_path(const char *path)
 static const char *add_disk(struct options *options, const char *value)
 {
 	struct disk_options disk = { .source = next_field(&value) };
-	const char *field, *setting;
+	const char *field, *setting, *problem = NULL;
 	bool read_only = false;
 
 	if (options->disk_count == LAUNCH_MAX_DISKS)
 		return "the most is " QUOTE(LAUNCH_MAX_DISKS) " disks, the root included";
-	while ((field = next_field(&value))) {
+	while (!problem && (field = next_field(&value))) {
 		if ((setting = after(field, "at=")))
 			disk.at = setting;
 		else if ((setting = after(field, "key-file=")) && *setting)
 			disk.key_file = setting;
+		else if ((setting = after(field, "verity=")))
+			problem = verity_set_hash(&disk.verity, setting);
+		else if ((setting = after(field, "verity-offset=")))
+			problem = verity_set_offset(&disk.verity, setting);
 		else if (after(disk.source, "pci:") &&
 			 (after(field, "ns=") || !strcasecmp(field, "prp")))
 			disk.source = with_field(disk.source, field);
 		else if (!strcasecmp(field, "ro") || !strcasecmp(field, "rw"))
 			read_only = !strcasecmp(field, "ro");
 		else if (!(setting = after(field, "ro=")) || !parse_boolean(setting, &read_only))
-			return "expected SOURCE,at=DIR[,ro][,key-file=FILE]; write ,, for a comma";
+			return "expected SOURCE,at=DIR[,ro][,key-file=FILE][,verity=HASH]; write ,, for a comma";
 	}
+	if (problem)
+		return problem;
 	if (!*disk.source || !disk.at)
 		return "expected SOURCE,at=DIR, which says where to mount it";
 	if (*disk.at != '/' || !(disk.at = plain_path(disk.at)) || !*disk.at)
@@ -312,14 +330,22 @@ const struct option_row option_table[] = {
 	  .help = "set a parameter of the enclave's kernel" },
 
 	{ .heading = "Disks",
-	  .name = "disk", .value = "SOURCE,at=DIR[,ro][,key-file=FILE]", .set = add_disk,
+	  .name = "disk", .value = "SOURCE,at=DIR[,ro][,key-file=FILE][,verity=HASH]", .set = add_disk,
 	  .variables = "HDS", .translate = sgxlkl_translate_disks,
-	  .help = "mount a further disk; ,, is a comma" },
+	  .help = "mount a further disk; ,, is a comma. It also takes\n"
+		  "verity-offset=BYTES" },
 	/* After "disk", since its variable serves those disks too. */
 	{ .name = "key-file", .value = "FILE", .set = set_key_file,
 	  .variables = "HD_KEY", .translate = sgxlkl_translate_key,
 	  .help = "unlock a LUKS image with every byte of FILE\n"
 		  "(default: ask the terminal for the passphrase)" },
+	{ .name = "verity", .value = "HASH", .set = set_verity,
+	  .variables = "HD_VERITY",
+	  .help = "check IMAGE against this root hash, or the one in\n"
+		  "this file; implies --read-only" },
+	{ .name = "verity-offset", .value = "BYTES", .set = set_verity_offset,
+	  .variables = "HD_VERITY_OFFSET", .translate = sgxlkl_translate_verity_offset,
+	  .help = "where the hash tree is (default: look for it)" },
 	{ .name = "read-only", BOOLEAN(read_only),
 	  .variables = "HD_RO", .translate = sgxlkl_translate_read_only,
 	  .help = "writes to IMAGE fail; /tmp and /run are in memory" },

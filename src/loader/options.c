@@ -11,8 +11,10 @@
 #include "loader/option_table.h"
 #include "loader/report.h"
 #include "loader/sgxlkl/sgxlkl.h"
+#include "loader/tunnel.h"
 #include "loader/user_plan.h"
 #include "loader/values.h"
+#include "loader/verity.h"
 #include "loader/version.h"
 
 #define DEFAULT_MEMORY (2ULL << 30)
@@ -146,7 +148,9 @@ void options_parse(struct options *options, char **argv)
 	options->disks[0].mode = options->read_only ? LAUNCH_DISK_READ_ONLY :
 				 options->ephemeral ? LAUNCH_DISK_EPHEMERAL :
 						      LAUNCH_DISK_WRITABLE;
+	verity_finish(options);
 	check_network(options);
 	if (options->user_net)
 		user_plan(options);
+	tunnel_check_options(options);
 }

@@ -13,6 +13,8 @@ struct disk_options {
 	const char *at; /* NULL for the root */
 	const char *key_file, *passphrase; /* one at most */
 	enum launch_disk_mode mode;
+	struct launch_verity verity; /* if it has a hash_size */
+	bool raw;
 };
 
 struct address_list {
@@ -43,6 +45,11 @@ struct options {
 	unsigned int mtu;
 	bool has_mac;
 	uint8_t mac[6];
+
+	const char *wireguard; /* the file, or what messages call the text in its place */
+	struct buffer wireguard_text;
+	struct launch_port untunnelled[LAUNCH_MAX_UNTUNNELLED];
+	unsigned int untunnelled_count;
 
 	bool verbose, help, version;
 	const char *stats;

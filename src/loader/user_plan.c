@@ -132,6 +132,7 @@ void user_plan(struct options *options)
 			report_fail(
 				"-p names an IPv6 address, but --mtu or --sysctl turns IPv6 off");
 	}
-	if (!options->name_servers.count)
+	/* A tunnel would put the name server out of reach. */
+	if (!options->name_servers.count && !options->wireguard)
 		inherit_dns(options);
 }

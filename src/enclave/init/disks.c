@@ -8,12 +8,15 @@
 #include <string.h>
 #include <sys/ioctl.h>
 #include <sys/mount.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
+#include "enclave/init/device_mapper.h"
 #include "enclave/init/end.h"
 #include "enclave/init/files.h"
 #include "enclave/init/luks.h"
 #include "enclave/init/superblock.h"
+#include "enclave/init/verity.h"
 
 /* <linux/fs.h> clashes with <sys/mount.h>. */
 #ifndef FITHAW
@@ -29,6 +32,7 @@ static struct disk {
 	const struct file_system *file_system;
 	char drive[32]; /* its name in /dev and /sys/block */
 	char device[64]; /* what holds the file system */
+	char unlocked[32]; /* the name of its dm-crypt mapping, if it has one */
 	char folder[32];
 	char cipher_driver[sizeof(((struct launch_disk_result *)0)->cipher_driver)];
 	int writable_root; /* a descriptor, which collects write errors, or 0 */
@@ -37,14 +41,37 @@ static unsigned int disk_count;
 
 #define for_each_disk(disk) for (struct disk *disk = disks; disk < disks + disk_count; disk++)
 
-static void unlock(struct disk *disk, struct disk_description *description)
+static void verify(struct disk *disk)
 {
 	char mapping[32];
+
+	snprintf(mapping, sizeof(mapping), "disk%td-verity", disk - disks);
+	verity_open(disk->description, disk->device, mapping);
+	snprintf(disk->device, sizeof(disk->device), MAPPER_FOLDER "%s", mapping);
+}
+
+static void unlock(struct disk *disk, struct disk_description *description)
+{
+	char mapping[sizeof(disk->unlocked)];
 
 	snprintf(mapping, sizeof(mapping), "disk%td", disk - disks);
 	luks_unlock(description, disk->device, mapping, disk->cipher_driver,
 		    sizeof(disk->cipher_driver));
-	snprintf(disk->device, sizeof(disk->device), "/dev/mapper/%s", mapping);
+	snprintf(disk->device, sizeof(disk->device), MAPPER_FOLDER "%s", mapping);
+	strcpy(disk->unlocked, mapping);
+}
+
+/* The program's /dev is this one. */
+static void offer_raw(struct disk *disk)
+{
+	int read_only = disk->description->mode != LAUNCH_DISK_WRITABLE;
+	int fd = open(disk->device, O_RDONLY | O_CLOEXEC);
+	struct stat device;
+
+	if (fd < 0 || ioctl(fd, BLKROSET, &read_only) || fstat(fd, &device) ||
+	    mknod(disk->description->at, S_IFBLK | 0600, device.st_rdev))
+		fail("cannot offer %s as %s: %m", disk->description->name, disk->description->at);
+	disk->writable_root = read_only ? 0 : fd;
 }
 
 /* A file system gives its reasons only to the kernel's log. */
@@ -92,13 +119,23 @@ void disks_open(struct description *description)
 		snprintf(disk->drive, sizeof(disk->drive), "nvme%un1", i);
 		snprintf(disk->device, sizeof(disk->device), "/dev/nvme%un1", i);
 		snprintf(disk->folder, sizeof(disk->folder), "disks/%u", i);
+		if (description->disks[i].verity.hash_size)
+			verify(disk);
 		if (description->disks[i].key)
 			unlock(disk, &description->disks[i]);
-		disk->file_system = superblock_check(disk->description, disk->device);
+		else if (description->disks[i].pin.sector_size)
+			fail("%s must be encrypted, but no key was given for it",
+			     disk->description->name);
+		if (description->disks[i].raw)
+			offer_raw(disk);
+		else
+			disk->file_system = superblock_check(disk->description, disk->device);
 	}
 	luks_remove_helper();
 
 	for_each_disk(disk) {
+		if (disk->description->raw)
+			continue;
 		if (make_folders(disk->folder))
 			fail("cannot mount %s: %m", disk->description->name);
 		mount_disk(disk, MS_RDONLY);
@@ -113,7 +150,7 @@ const char *disk_folder(unsigned int index)
 void disks_allow_writes(void)
 {
 	for_each_disk(disk) {
-		if (disk->description->mode != LAUNCH_DISK_WRITABLE)
+		if (disk->description->mode != LAUNCH_DISK_WRITABLE || disk->description->raw)
 			continue;
 		mount_disk(disk, MS_REMOUNT);
 		disk->writable_root = open(disk->folder, O_RDONLY | O_CLOEXEC);
@@ -123,7 +160,7 @@ void disks_allow_writes(void)
 void disks_thaw(void)
 {
 	for_each_disk(disk) {
-		if (disk->writable_root)
+		if (disk->writable_root && !disk->description->raw)
 			ioctl(disk->writable_root, FITHAW, 0);
 	}
 }
@@ -132,7 +169,7 @@ void disks_thaw(void)
  * Going read-only leaves on the disk exactly what unmounting does. Unlike unmounting, it works
  * whatever the program has mounted on top, and it reports errors.
  */
-static int close_disk(const struct disk *disk)
+static int close_file_system(const struct disk *disk)
 {
 	int error = syncfs(disk->writable_root) ? errno : 0;
 
@@ -143,6 +180,17 @@ static int close_disk(const struct disk *disk)
 		usleep(BUSY_PAUSE_US);
 	}
 	return error;
+}
+
+static int close_disk(const struct disk *disk)
+{
+	int error;
+
+	if (disk->description->raw)
+		error = fsync(disk->writable_root) ? errno : 0;
+	else
+		error = close_file_system(disk);
+	return !error && *disk->unlocked ? luks_close(disk->unlocked) : error;
 }
 
 const char *disks_close(void)

@@ -14,6 +14,8 @@
 
 #include <linux/rtnetlink.h>
 
+#include "enclave/init/wireguard.h"
+
 #define NEIGHBOUR_PATIENCE_MS 200
 #define TCP_PATIENCE_MS 2000
 #define TCP_LIMIT_MS 10000
@@ -103,6 +105,7 @@ void linger(void)
 
 		while (is_resolving_a_neighbour() && now_ms() - start < NEIGHBOUR_PATIENCE_MS)
 			usleep(1000);
+		wireguard_linger();
 		await_acknowledgements();
 		/* The driver waits for the card to send what is in its ring. */
 		card.ifr_flags &= ~IFF_UP;

@@ -14,6 +14,7 @@
 #include "enclave/init/supervise.h"
 #include "enclave/init/sysctl.h"
 #include "enclave/init/user.h"
+#include "enclave/init/wireguard.h"
 
 static void configure_kernel(const struct description *description)
 {
@@ -25,6 +26,7 @@ static void configure_kernel(const struct description *description)
 	for (size_t i = 0; i < description->sysctls.count; i++)
 		sysctl_apply(description->sysctls.items[i]);
 	network_start(description);
+	wireguard_start(&description->tunnel);
 }
 
 int main(void)

@@ -1,0 +1,11 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Checks every block of a disk against a root hash, with dm-verity. */
+#ifndef ENCLAVE_INIT_VERITY_H
+#define ENCLAVE_INIT_VERITY_H
+
+#include "enclave/init/description.h"
+
+/* Makes /dev/mapper/MAPPING, or ends the run. */
+void verity_open(const struct disk_description *disk, const char *device, const char *mapping);
+
+#endif

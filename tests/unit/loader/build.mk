@@ -1,0 +1,3 @@
+# SPDX-License-Identifier: GPL-2.0
+
+$(B)/tests/unit/loader/wireguard_file_test: TEST_LIBS := -lcrypto
