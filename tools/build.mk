@@ -2,7 +2,7 @@
 # The rkt-io command, with a copy of the package tools/rkt_io less what only tests and benchmarks use.
 
 PYTHON_LIB := $(LIB)/python
-TEST_SUPPORT := $(addprefix tools/rkt_io/,lab/% netns.py process.py runtime.py)
+TEST_SUPPORT := $(addprefix tools/rkt_io/,lab/% image.py luks.py netns.py process.py runtime.py)
 COMMAND_SRCS := $(filter-out $(TEST_SUPPORT),$(sort $(shell find tools/rkt_io -name '*.py')))
 
 # Depending on the folders notices a module that is gone.
@@ -16,3 +16,5 @@ $(BIN)/rkt-io: tools/rkt_io_main.py $(COMMAND_SRCS) $(sort $(dir $(COMMAND_SRCS)
 	@install -D -m 755 $< $@
 
 PRODUCTS += $(BIN)/rkt-io
+
+include tools/image-agent/build.mk

@@ -94,6 +94,7 @@ INIT_SOURCES := $(filter src/enclave/init/%,$(C_SOURCES))
 # SGX exists only on x86, so the little-endian fields of devices need no conversion.
 $(eval $(call sparse,loader,$(filter src/loader/%,$(C_SOURCES)),$(HOST_CFLAGS) -Wno-bitwise -Wno-non-pointer-null))
 $(eval $(call sparse,helpers,$(HELPER_SRCS),$(HOST_CFLAGS)))
+$(eval $(call sparse,image-agent,$(AGENT_SRCS),$(HOST_CFLAGS)))
 $(eval $(call sparse,init,$(INIT_SOURCES),$(HOST_CFLAGS)))
 $(eval $(call sparse,enclave,$(filter-out $(INIT_SOURCES),$(filter src/enclave/%,$(C_SOURCES))), \
 	$(ENCLAVE_CFLAGS)))

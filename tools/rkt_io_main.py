@@ -1,4 +1,4 @@
-#!/usr/bin/python3
+#!/usr/bin/python3 -Xutf8
 # SPDX-License-Identifier: GPL-2.0
 """The rkt-io command. Its package is in ../lib/rkt-io/python from the folder of this program."""
 

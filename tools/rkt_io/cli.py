@@ -11,7 +11,7 @@ from collections.abc import Sequence
 from typing import Any, NoReturn
 
 from . import commands
-from .host import Error
+from .host import Error, printable
 from .installation import version
 
 STATUS_FAILED = 1
@@ -26,6 +26,21 @@ class Signalled(BaseException):
 
 
 class Parser(argparse.ArgumentParser):
+    _is_retrying = False
+
+    def parse_known_args(self, args: Any = None, namespace: Any = None) -> Any:
+        """argparse gives up on an argument that may be left out if an option comes before it."""
+        known, rest = super().parse_known_args(args, namespace)
+        if not rest or self._is_retrying or namespace:
+            return known, rest
+        self._is_retrying = True
+        try:
+            return self.parse_known_intermixed_args(args)
+        except TypeError:  # it has subcommands
+            return known, rest
+        finally:
+            self._is_retrying = False
+
     def error(self, message: str) -> NoReturn:
         complain(f"{message}; see `{self.prog} --help`")
         sys.exit(STATUS_USAGE)
@@ -51,9 +66,7 @@ def build_parser() -> argparse.ArgumentParser:
 
 
 def complain(message: str) -> None:
-    """Print one line, whatever a name in the message holds."""
-    text = "".join(each if each.isprintable() else ascii(each)[1:-1] for each in message)
-    print(f"rkt-io: {text}", file=sys.stderr)
+    print(f"rkt-io: {printable(message)}", file=sys.stderr)
 
 
 def unwind(number: int, _frame: object) -> NoReturn:

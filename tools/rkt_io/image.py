@@ -1,48 +1,31 @@
 # SPDX-License-Identifier: GPL-2.0
-"""Making and reading ext4 images, without mounting them."""
+"""Images for tests and benchmarks.
 
-import re
+They get their libraries and their file system as `rkt-io image create` gives them. But e2fsprogs
+fills and reads them, where the command uses our kernel, which is what they are there to test.
+"""
+
 import shutil
 import subprocess
 import tempfile
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 
+from .host import MIB as MIB
 from .host import Argument, Error, find_program, run_tool
-
-MIB = 1 << 20
-BLOCK_SIZE = 4096
-MUSL_SEARCH_PATH = Path("/etc/ld-musl-x86_64.path")
+from .images.elf import Linker, read_elf
+from .images.ext4 import BLOCK_SIZE, make_file_system
+from .images.programs import busybox_applets
+from .images.system_files import FILES as BASE_FILES
 
 BASE_FOLDERS = ("bin", "dev", "etc", "proc", "root", "run", "sys", "tmp", "usr/bin")
-BASE_FILES = {
-    "/etc/passwd": b"root:x:0:0:root:/root:/bin/sh\nnobody:x:65534:65534:nobody:/:/bin/false\n",
-    "/etc/group": b"root:x:0:\nnogroup:x:65534:\n",
-    "/etc/hosts": b"127.0.0.1 localhost\n::1 localhost\n",
-}
+MOST_SPARE_INODES = 1 << 17
 
 
 def libraries(program: Path) -> list[Path]:
-    """The dynamic linker and shared libraries of a program that is trusted to run on the host."""
-    headers = subprocess.run(
-        [find_program("readelf"), "--program-headers", "--wide", program],
-        capture_output=True,
-        text=True,
-        env={"LC_ALL": "C"},
-        check=False,
-    )
-    interpreter = re.search(r"program interpreter: (.+)\]", headers.stdout)
-    if not interpreter:
-        return []
-    linker = Path(interpreter[1])
-    listed = re.findall(r"=> (/.+) \(0x", run_tool(linker, "--list", program))
-    found = [linker, *map(Path, listed)]
-    if "musl" in linker.name:
-        found += [MUSL_SEARCH_PATH] if MUSL_SEARCH_PATH.exists() else []
-    elif libc := next((path for path in found if path.name == "libc.so.6"), None):
-        # glibc loads its unwinder by name, to cancel or exit a thread.
-        found += libc.parent.glob("libgcc_s.so.1")
-    return found
+    """The dynamic linker and shared libraries of a program."""
+    elf = read_elf(str(program))
+    return list(map(Path, Linker(str(program), elf).files())) if elf and elf.interpreter else []
 
 
 class Tree:
@@ -85,7 +68,7 @@ class Tree:
             if not self.place(library).exists():
                 self.add(library, library)
         if program.name == "busybox":
-            for applet in run_tool(program, "--list").split():
+            for applet in busybox_applets(program):
                 if not (link := self.place(f"/bin/{applet}")).exists():
                     link.symlink_to("busybox")
 
@@ -93,13 +76,11 @@ class Tree:
         """Write the image, with about `free_size` bytes free and every file owned by root."""
         paths = sorted(self.root.rglob("*"))
         used = sum(path.lstat().st_size + BLOCK_SIZE for path in paths)
+        size = ((used + free_size) * 6 // 5 // MIB + 16) * MIB
         with image.open("wb") as file:
-            file.truncate(((used + free_size) * 6 // 5 // MIB + 16) * MIB)
-        # Lazy initialisation would leave the kernel work to do in the middle of a run.
-        run_tool(
-            *("mke2fs", "-q", "-F", "-t", "ext4", "-b", str(BLOCK_SIZE), "-m", "0"),
-            *("-E", "root_owner=0:0,lazy_itable_init=0", "-d", self.root, image.absolute()),
-        )
+            file.truncate(size)
+        inode_count = len(paths) + min(size // BLOCK_SIZE, MOST_SPARE_INODES)
+        make_file_system(image, size, inode_count, folder=self.root)
         with tempfile.NamedTemporaryFile("w", errors="surrogateescape") as script:
             for path in paths:
                 if path.lstat().st_uid or path.lstat().st_gid:

@@ -1,30 +1,23 @@
 # SPDX-License-Identifier: GPL-2.0
-"""Encrypting and decrypting image files with stock cryptsetup, without device-mapper."""
+"""Encrypting and decrypting images for tests: by stock cryptsetup alone, as a check on ours."""
 
 import os
-import secrets
 import shutil
 import tempfile
 from collections.abc import Sequence
 from pathlib import Path
 
-from .host import Argument, run_tool
 from .image import MIB, copy_image
-
-HEADER_SIZE = 16 * MIB
-# Enough for a generated key, which cannot be guessed. A passphrase needs cryptsetup's default.
-FAST_KDF = ("--pbkdf", "pbkdf2", "--pbkdf-force-iterations", "1000")
-
-
-def cryptsetup(*arguments: Argument) -> str:
-    # Its locks are in a folder of root's, and these files are private copies.
-    return run_tool("cryptsetup", "--batch-mode", "--disable-locks", *arguments)
+from .images.encryption import FAST_KDF as FAST_KDF
+from .images.encryption import HEADER_SIZE as HEADER_SIZE
+from .images.encryption import cryptsetup as cryptsetup
+from .images.keys import new_key
 
 
 def generate_key(key_file: Path) -> Path:
     """Write a new random key, never over an old one. Returns `key_file`."""
     with open(os.open(key_file, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600), "wb") as file:
-        file.write(secrets.token_bytes(64))
+        file.write(new_key())
     return key_file
 
 

@@ -1,0 +1,61 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* What the agent's files share, and the stream that tools/rkt_io/images/stream.py reads and writes.
+ */
+#ifndef IMAGE_AGENT_H
+#define IMAGE_AGENT_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#define STATUS_FAILED 1
+#define STATUS_FULL 3
+#define STATUS_MISSING 4
+
+#define MAX_CHUNK (1 << 20)
+#define MAX_XATTRS (1 << 20)
+
+/*
+ * A tree is a series of entries, and ends with one whose mode is 0. The top's path is ".", and the
+ * others are relative to it. A folder comes before what it holds, and may come again afterwards to
+ * set its attributes. After an entry come its path, its target, and its extended attributes: each a
+ * name, a NUL, a 32-bit size and a value. A regular file's chunks follow, up to an empty one.
+ */
+struct tree_entry {
+	uint32_t mode, uid, gid;
+	uint32_t nanoseconds;
+	int64_t seconds;
+	uint64_t size, device;
+	uint32_t path_size, target_size, xattrs_size;
+	uint32_t is_hard_link; /* to the target, an earlier entry; there are no chunks then */
+};
+
+/* Its bytes follow. What no chunk covers is a hole. */
+struct chunk {
+	uint64_t offset, size;
+};
+
+_Static_assert(sizeof(struct tree_entry) == 56, "stream.py has the same layout");
+
+/* Ends the run with a line about the path and errno, after calling exit handlers. */
+void fail_on(const char *path) __attribute__((noreturn));
+void fail(const char *format, ...) __attribute__((noreturn, format(printf, 1, 2)));
+
+enum extent {
+	SEND_FOLDER, /* the entries directly in it */
+	SEND_TREE,
+	SEND_CONTENTS, /* the tree with its files' bytes */
+};
+
+void send_tree(const char *top, enum extent extent);
+
+struct owner {
+	uint32_t uid, gid;
+};
+
+/* Makes the tree on standard input at `top`. Messages call that `shown`. `owner` may be NULL. */
+void receive_tree(const char *top, const char *shown, const struct owner *owner);
+
+/* A file that goes into a folder is called `name` there. `owner` is USER[:GROUP], or empty. */
+void put_tree(const char *destination, const char *name, const char *owner);
+
+#endif

@@ -1,0 +1,331 @@
+# SPDX-License-Identifier: GPL-2.0
+"""`rkt-io image`: its options."""
+
+import argparse
+import json
+import os
+import re
+import shlex
+from pathlib import Path
+
+from ..host import Error, printable
+from ..images import describe, transfer
+from ..images.create import Recipe, create
+from ..images.debian import DEFAULT_SUITE, Debian
+from ..images.existing import Image, with_recovery
+from ..images.progress import Progress
+from ..images.resize import resize
+from ..images.start import Start
+from ..values import BadValue, parse_size
+from . import Action, Commands, add_command, subcommands
+
+
+def host_path(text: str) -> Path:
+    if not text:
+        raise BadValue("the name is empty")
+    # The shell leaves a tilde alone after "=".
+    return Path(os.path.expanduser(text) if text.startswith("~/") else text)
+
+
+def image_path(text: str) -> str:
+    if not text:
+        raise BadValue("the path is empty")
+    return text if text.startswith("/") else f"/{text}"
+
+
+def copy_pair(text: str) -> tuple[Path, str]:
+    """Either side may have colons. The first split that leaves a source which exists counts."""
+    pairs = [(text[: colon.start()], text[colon.end() :]) for colon in re.finditer(":", text)]
+    pairs = [(source, destination) for source, destination in pairs if source and destination]
+    if not pairs:
+        raise BadValue(f"expected SOURCE:DEST, such as app.conf:/etc/app.conf, not {text!r}")
+    source, destination = next((p for p in pairs if host_path(p[0]).exists()), pairs[-1])
+    return host_path(source), image_path(destination)
+
+
+def command_words(text: str) -> list[str]:
+    try:
+        words = json.loads(text) if re.match(r'\s*\[\s*["\]]', text) else shlex.split(text)
+    except ValueError as error:
+        raise BadValue(f"cannot split {text!r} into words: {error}") from None
+    if not words or not all(isinstance(word, str) for word in words):
+        raise BadValue("expected words as for a shell, or a JSON array of strings")
+    return list(words)
+
+
+def variable(text: str) -> str:
+    if not re.match(r"[^=\s]+=", text):
+        raise BadValue(f"expected NAME=VALUE, not {text!r}")
+    return text
+
+
+def workdir(text: str) -> str:
+    if not text.startswith("/"):
+        raise BadValue(f"expected an absolute path in the image, not {text!r}")
+    return text
+
+
+def user(text: str) -> str:
+    if not re.fullmatch(r"[^:\s]+(:[^:\s]+)?", text):
+        raise BadValue(f"expected USER or USER:GROUP, as names or numbers, not {text!r}")
+    return text
+
+
+def package_list(text: str) -> list[str]:
+    if not (packages := text.replace(",", " ").split()):
+        raise BadValue("no package is named")
+    return packages
+
+
+def new_size(text: str) -> tuple[bool, int]:
+    """Whether it is to be added to the present size, and the bytes."""
+    return text.lstrip().startswith("+"), parse_size(text.lstrip().removeprefix("+"))
+
+
+def run_create(arguments: argparse.Namespace) -> None:
+    recipe = Recipe(
+        oci=arguments.oci,
+        debian=Debian(
+            arguments.debian,
+            arguments.suite or DEFAULT_SUITE,
+            arguments.mirror,
+            arguments.unpack_only,
+        ),
+        folders=arguments.from_dir,
+        programs=arguments.program,
+        copies=arguments.copy,
+        start=Start(
+            *(arguments.entrypoint or [], arguments.cmd or [], arguments.env),
+            *(arguments.workdir or "", arguments.user or ""),
+        ),
+        size=arguments.size,
+        encrypt=arguments.encrypt,
+        key_file=arguments.key_file,
+        replace=arguments.force,
+    )
+    sources = (recipe.oci, recipe.debian.packages, recipe.folders, recipe.programs, recipe.copies)
+    if not any(sources) and recipe.size is None:
+        raise Error(
+            "nothing to put in the image; pass --program, --debian, --oci, --from-dir or --copy, "
+            "or --size for an empty one"
+        )
+    if recipe.key_file and not recipe.encrypt:
+        raise Error("--key-file is for an encrypted image; add --encrypt")
+    if recipe.oci and recipe.debian.packages:
+        raise Error("--oci and --debian each bring a whole system; choose one")
+    if (arguments.suite or arguments.mirror or arguments.unpack_only) and not arguments.debian:
+        raise Error("--suite, --mirror and --unpack-only are for --debian")
+    if recipe.oci == "-" and recipe.key_file == transfer.STANDARD_STREAM:
+        raise Error("standard input cannot be both the key and the container image")
+    create(arguments.image, recipe, Progress(arguments.quiet))
+
+
+def run_inspect(arguments: argparse.Namespace) -> None:
+    image = Image.open(arguments.image)
+    if image.header and not arguments.key_file:
+        facts = describe.image_facts(image, None)
+    else:
+        disk = image.unlock(arguments.key_file)
+        progress = Progress(arguments.quiet)
+        facts = with_recovery(disk, progress, lambda: describe.image_facts(image, disk))
+    print(json.dumps(facts, indent=2) if arguments.json else "\n".join(describe.fact_lines(facts)))
+
+
+def run_ls(arguments: argparse.Namespace) -> None:
+    disk = Image.open(arguments.image).unlock(arguments.key_file)
+    entries = with_recovery(
+        disk,
+        Progress(arguments.quiet),
+        lambda: describe.list_entries(disk, arguments.path, recursive=arguments.recursive),
+    )
+    if arguments.json:
+        print(json.dumps(list(map(describe.entry_facts, entries)), indent=2))
+        return
+    for entry in entries:
+        print(printable(describe.long_line(entry) if arguments.long else entry.path))
+
+
+def run_put(arguments: argparse.Namespace) -> None:
+    if arguments.source == arguments.key_file == transfer.STANDARD_STREAM:
+        raise Error("standard input cannot be both the key and the file")
+    disk = Image.open(arguments.image).unlock_for_writing(arguments.key_file)
+    progress = Progress(arguments.quiet)
+    transfer.put(disk, arguments.source, arguments.destination, arguments.owner or "", progress)
+
+
+def run_get(arguments: argparse.Namespace) -> None:
+    disk = Image.open(arguments.image).unlock(arguments.key_file)
+    progress = Progress(arguments.quiet)
+    with_recovery(
+        disk,
+        progress,
+        lambda: transfer.get(
+            disk, arguments.path, arguments.destination, arguments.force, progress
+        ),
+    )
+
+
+def run_resize(arguments: argparse.Namespace) -> None:
+    image, (is_added, size) = Image.open(arguments.image), arguments.size
+    disk = image.unlock_for_writing(arguments.key_file)
+    resize(image, disk, size + image.size * is_added, Progress(arguments.quiet))
+
+
+def add_image_command(
+    commands: Commands, name: str, summary: str, run: Action, details: str = ""
+) -> argparse.ArgumentParser:
+    parser = add_command(commands, name, summary, run, details)
+    parser.add_argument("image", metavar="IMAGE", type=host_path, help="the image file")
+    parser.add_argument("-q", "--quiet", action="store_true", help="print no progress or summary")
+    if name != "create":
+        parser.add_argument(
+            "--key-file",
+            metavar="FILE",
+            type=host_path,
+            help="the key of an encrypted image; - is standard input",
+        )
+    return parser
+
+
+def add_sources(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument_group("sources, each laid over those before it").add_argument
+    add(
+        "--oci",
+        metavar="REF",
+        help="a container image: an OCI layout or `docker save` archive as PATH[:TAG], "
+        "- for standard input, docker://NAME or docker-daemon:NAME:TAG",
+    )
+    add(
+        "--debian",
+        metavar="PKG,...",
+        type=package_list,
+        action="extend",
+        default=[],
+        help="Debian packages, with all that they depend on",
+    )
+    add(
+        "--from-dir",
+        metavar="DIR",
+        type=host_path,
+        action="append",
+        default=[],
+        help="a folder whose contents become the root",
+    )
+    add(
+        "--program",
+        metavar="NAME",
+        action="append",
+        default=[],
+        help="a program of this host, by name or path, with its libraries; repeatable",
+    )
+    add(
+        "--copy",
+        metavar="SRC:DEST",
+        type=copy_pair,
+        action="append",
+        default=[],
+        help="a file or folder of this host; repeatable",
+    )
+
+    add = parser.add_argument_group("for --debian").add_argument
+    add("--suite", metavar="NAME", help=f"the Debian release (default {DEFAULT_SUITE})")
+    add(
+        "--mirror",
+        metavar="URL",
+        action="append",
+        default=[],
+        help="a mirror, or a line for sources.list (default: what the host's apt uses); repeatable",
+    )
+    add(
+        "--unpack-only",
+        action="store_true",
+        help="faster and smaller: no base system, and no installation script is run",
+    )
+
+
+def add_start(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument_group("what rkt-io-run starts").add_argument
+    add(
+        "--entrypoint",
+        metavar="WORDS",
+        type=command_words,
+        help="the program and its first arguments, quoted as for a shell or as a JSON array",
+    )
+    add("--cmd", metavar="WORDS", type=command_words, help="the arguments after the entry point")
+    add(
+        *("-e", "--env"),
+        metavar="NAME=VALUE",
+        type=variable,
+        action="append",
+        default=[],
+        help="a variable; repeatable",
+    )
+    add("-w", "--workdir", metavar="DIR", type=workdir, help="the working directory")
+    add("-u", "--user", metavar="USER[:GROUP]", type=user, help="whom to run as")
+
+
+def add_container(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument_group("the image file").add_argument
+    add(
+        "--size",
+        metavar="SIZE",
+        type=parse_size,
+        help="its size, such as 512M or 2GiB (default: the files, a quarter more, and 64 MiB)",
+    )
+    add("--encrypt", action="store_true", help="encrypt it with LUKS2")
+    add(
+        "--key-file",
+        metavar="FILE",
+        type=host_path,
+        help="its key, which is generated if FILE does not exist; - is standard input",
+    )
+    add("-f", "--force", action="store_true", help="replace IMAGE if it exists")
+
+
+def register(commands: Commands) -> None:
+    group = add_command(commands, "image", "make, read and change disk images", None)
+    commands = subcommands(group)
+
+    parser = add_image_command(commands, "create", "make an image", run_create)
+    add_sources(parser)
+    add_start(parser)
+    add_container(parser)
+
+    parser = add_image_command(
+        commands, "inspect", "show an image's size, encryption and entry point", run_inspect
+    )
+    parser.add_argument("--json", action="store_true", help="print JSON")
+
+    parser = add_image_command(commands, "ls", "list the files in an image", run_ls)
+    add = parser.add_argument
+    add("path", metavar="PATH", type=image_path, nargs="?", default="/", help="by default /")
+    add("-l", "--long", action="store_true", help="show modes, owners, sizes and times")
+    add("-R", "--recursive", action="store_true", help="list all that is below PATH")
+    add("--json", action="store_true", help="print JSON")
+
+    parser = add_image_command(
+        *(commands, "put", "copy a file or folder into an image", run_put),
+        "A file goes into DEST if that is a folder. A folder's contents are merged into DEST.",
+    )
+    add = parser.add_argument
+    add("source", metavar="SRC", type=host_path, help="on the host; - is standard input")
+    add("destination", metavar="DEST", type=image_path, help="in the image")
+    add("--owner", metavar="USER[:GROUP]", type=user, help="whom the copies belong to")
+
+    parser = add_image_command(commands, "get", "copy a file or folder out of an image", run_get)
+    add = parser.add_argument
+    add("path", metavar="PATH", type=image_path, help="in the image")
+    add(
+        "destination",
+        metavar="DEST",
+        type=host_path,
+        nargs="?",
+        default=Path(),
+        help="on the host, by default the current folder; - is standard output",
+    )
+    add("-f", "--force", action="store_true", help="replace a file that exists")
+
+    parser = add_image_command(commands, "resize", "grow or shrink an image", run_resize)
+    parser.add_argument(
+        "size", metavar="SIZE", type=new_size, help="the file's new size, or +SIZE to add to it"
+    )

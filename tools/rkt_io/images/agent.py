@@ -1,0 +1,124 @@
+# SPDX-License-Identifier: GPL-2.0
+"""Running tools/image-agent in an emulated enclave, with an image as its second disk."""
+
+import contextlib
+import fcntl
+import os
+import subprocess
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import IO
+
+from ..host import MIB, Error
+from ..installation import BIN, LIB
+from .files import memory_file, path_of
+
+MEMORY = 256 * MIB
+# The agent's own exit statuses.
+STATUS_FULL = 3
+STATUS_MISSING = 4
+# Variables that stand for options of rkt-io-run, or steer its emulator.
+SETTINGS = ("SGXLKL_", "RKT_IO_")
+
+
+class Full(Error):
+    """The image has no room."""
+
+
+class Missing(Error):
+    """The image has no such file."""
+
+
+class Unclean(Error):
+    """The image cannot be read before its journal has been replayed."""
+
+
+@dataclass
+class Disk:
+    path: Path
+    # What messages call it.
+    name: str
+    key: bytes | None = field(default=None, repr=False)
+    # What unlocking takes.
+    kdf_memory: int = 0
+
+
+def _command(disk: Disk, writable: bool, key_file: IO[bytes]) -> list[str | Path]:
+    # With a slash in it, no name is taken for a PCI address or the like.
+    source = os.path.join(".", disk.path) if ":" in str(disk.path) else str(disk.path)
+    setting = f"{source.replace(',', ',,')},at=/disk,{'rw' if writable else 'ro'}"
+    if disk.key is not None:
+        setting += f",key-file={path_of(key_file)}"
+    memory = MEMORY + disk.kdf_memory * 9 // 8
+    return [
+        *(BIN / "rkt-io-run", "--sgx", "emulated", "--cpus", "1", "--memory", str(memory)),
+        *("--read-only", "--disk", setting, LIB / "image-agent.img", "/agent"),
+    ]
+
+
+def _failure(disk: Disk, status: int, complaint: str) -> Error:
+    text = complaint.strip().replace(str(disk.path), disk.name)
+    if "rkt-io-run: " in text:
+        # Its first line has the cause, and the rest is what followed from that.
+        text = text.partition("rkt-io-run: ")[2].partition("\n")[0]
+        return Unclean(text) if "was not unmounted" in text else Error(text)
+    kind = {STATUS_FULL: Full, STATUS_MISSING: Missing}.get(status, Error)
+    return kind(f"{disk.name}: {text or f'rkt-io-run ended with status {status}'}")
+
+
+@contextlib.contextmanager
+def agent(disk: Disk, *words: str, writable: bool = False) -> Iterator[tuple[IO[bytes], IO[bytes]]]:
+    """Yields the agent's input and output.
+
+    It gives up, and takes back what it has done, when they are closed too early. That is all it
+    learns of our failure or death: it is in a session of its own, out of the terminal's reach.
+    """
+    with memory_file(disk.key or b"") as key_file, memory_file() as complaints:
+        process = subprocess.Popen(
+            [*_command(disk, writable, key_file), *words],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=complaints,
+            env={
+                name: value for name, value in os.environ.items() if not name.startswith(SETTINGS)
+            },
+            start_new_session=True,
+            bufsize=1 << 16,
+        )
+        assert process.stdin and process.stdout
+        broken = None
+        try:
+            for pipe in (process.stdin, process.stdout):
+                with contextlib.suppress(PermissionError):
+                    fcntl.fcntl(pipe, fcntl.F_SETPIPE_SZ, MIB)
+            yield process.stdin, process.stdout
+        except (BrokenPipeError, EOFError) as error:
+            broken = error
+        finally:
+            with contextlib.suppress(BrokenPipeError):
+                process.stdin.close()
+            process.stdout.close()
+            process.wait()
+        # It is our own output that broke, if we were not writing to the agent.
+        if isinstance(broken, BrokenPipeError) and not writable:
+            raise broken
+        if process.returncode or broken:
+            complaints.seek(0)
+            raise _failure(disk, process.returncode, os.fsdecode(complaints.read()))
+
+
+@dataclass
+class Usage:
+    type: str
+    used_size: int
+    free_size: int
+    used_inodes: int
+    free_inodes: int
+
+
+def usage(disk: Disk, *, writable: bool = False) -> Usage:
+    with agent(disk, "usage", writable=writable) as (_, output):
+        line = output.read()
+    name, *numbers = line.decode().split()
+    return Usage(name, *map(int, numbers))

@@ -1,0 +1,168 @@
+# SPDX-License-Identifier: GPL-2.0
+"""Reading tar archives, compressed or not, without unpacking them anywhere."""
+
+import bz2
+import contextlib
+import gzip
+import hashlib
+import io
+import lzma
+import os
+import shutil
+import subprocess
+import tarfile
+import threading
+import zlib
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager
+from dataclasses import dataclass
+from typing import IO, Any, cast
+
+from ..host import Argument, Error, find_program
+from .files import CHUNK_SIZE
+
+DAMAGE = (tarfile.TarError, EOFError, zlib.error, lzma.LZMAError, gzip.BadGzipFile, ValueError)
+
+
+@contextlib.contextmanager
+def reading(name: str) -> Iterator[None]:
+    try:
+        yield
+    except (*DAMAGE, OverflowError) as error:
+        raise Error(f"{name} is damaged or truncated: {error}") from None
+
+
+@dataclass
+class Blob:
+    """A part of an open file."""
+
+    file: IO[bytes]
+    start: int
+    size: int
+    # What messages call it.
+    name: str
+
+    def open(self) -> IO[bytes]:
+        return io.BufferedReader(_BlobReader(self), 1 << 16)
+
+
+def whole(file: IO[bytes], name: str) -> Blob:
+    return Blob(file, 0, os.fstat(file.fileno()).st_size, name)
+
+
+class _BlobReader(io.RawIOBase):
+    def __init__(self, blob: Blob) -> None:
+        self._blob, self._done = blob, 0
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        room = memoryview(buffer)[: self._blob.size - self._done]
+        size = os.preadv(self._blob.file.fileno(), [room], self._blob.start + self._done)
+        self._done += size
+        return size
+
+
+@contextlib.contextmanager
+def _unzstd(source: IO[bytes]) -> Iterator[IO[bytes]]:
+    command: list[Argument] = [find_program("zstd"), "--decompress", "--stdout"]
+    pipe = subprocess.PIPE
+    with subprocess.Popen(command, stdin=pipe, stdout=pipe, stderr=subprocess.DEVNULL) as process:
+        assert process.stdin and process.stdout
+
+        def feed(sink: IO[bytes]) -> None:
+            with contextlib.suppress(BrokenPipeError), sink:
+                shutil.copyfileobj(source, sink)
+
+        feeder = threading.Thread(target=feed, args=(process.stdin,), daemon=True)
+        feeder.start()
+        try:
+            yield process.stdout
+        finally:
+            process.kill()
+            feeder.join()
+
+
+Decompressor = Callable[[IO[bytes]], AbstractContextManager[Any]]
+DECOMPRESSORS: dict[bytes, Decompressor] = {
+    b"\x1f\x8b\x08": gzip.open,
+    b"\x28\xb5\x2f\xfd": _unzstd,
+    b"\xfd7zXZ\0": lzma.open,
+    **{b"BZh%d1AY&SY" % level: bz2.open for level in range(1, 10)},
+}
+
+
+def decompressor(blob: Blob) -> Decompressor | None:
+    start = blob.open().read(16)
+    return next((each for magic, each in DECOMPRESSORS.items() if start.startswith(magic)), None)
+
+
+class Unpacked:
+    """A blob's bytes after decompression. Seeking backwards starts over, so it had best be rare."""
+
+    def __init__(self, blob: Blob) -> None:
+        self.name = blob.name
+        self._blob = blob
+        self._open = contextlib.ExitStack()
+        self._source: IO[bytes] | None = None
+        self._position = 0
+        self._hash = hashlib.sha256()
+        self._is_first_pass = True
+
+    def close(self) -> None:
+        self._open.close()
+        self._is_first_pass &= not self._source
+        self._source, self._position = None, 0
+
+    def tell(self) -> int:
+        return self._position
+
+    def seek(self, position: int) -> None:
+        if position < self._position:
+            self.close()
+        while self._position < position and self.read(min(position - self._position, CHUNK_SIZE)):
+            pass
+
+    def read(self, size: int) -> bytes:
+        if not self._source:
+            opener = decompressor(self._blob) or contextlib.nullcontext
+            self._source = self._open.enter_context(opener(self._blob.open()))
+            assert self._source
+        # A header may claim any size for the extension that follows it.
+        if not 0 <= size <= 16 * CHUNK_SIZE:
+            raise tarfile.ReadError("a header is too large")
+        data = self._source.read(size)
+        self._position += len(data)
+        if self._is_first_pass:
+            self._hash.update(data)
+        return data
+
+    def digest(self) -> str:
+        """Of all of it. Ends the first pass."""
+        while self.read(CHUNK_SIZE):
+            pass
+        self.close()
+        return f"sha256:{self._hash.hexdigest()}"
+
+
+class _StrictMember(tarfile.TarInfo):
+    """tarfile takes a header that it cannot read for the end of the archive."""
+
+    @classmethod
+    def frombuf(cls, buf: bytes | bytearray, encoding: str, errors: str) -> Any:
+        try:
+            return super().frombuf(buf, encoding, errors)
+        except tarfile.HeaderError as error:
+            if any(buf):
+                raise tarfile.ReadError(str(error)) from None
+            raise
+
+
+def members(source: IO[bytes] | Unpacked) -> Iterator[tarfile.TarInfo]:
+    yield from tarfile.TarFile(
+        fileobj=cast(IO[bytes], source),
+        tarinfo=_StrictMember,
+        encoding="utf-8",
+        errors="surrogateescape",
+    )

@@ -1,0 +1,180 @@
+# SPDX-License-Identifier: GPL-2.0
+"""`rkt-io image create`: gather the tree, make an empty file system, and let the agent fill it."""
+
+import contextlib
+import os
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from ..host import MIB, Error
+from ..values import format_size
+from . import encryption, ext4, keys
+from .agent import Disk, Full, agent
+from .debian import Debian, add_packages
+from .files import NewFile, blaming, locked, memory_file, path_of, refuse_existing
+from .host_files import add_copy, add_folder
+from .oci import add_container
+from .programs import Programs, locate
+from .progress import Progress
+from .start import START_PATH, Start
+from .stream import write_tree
+from .system_files import add_system_files
+from .tree import Node, Tree, file_node, stored_size
+from .xts import Volume
+
+# Unless a size is given, this much is left free, and a quarter of what the files take.
+LEAST_FREE = 64 * MIB
+
+
+@dataclass
+class Recipe:
+    """The sources, in the order in which they are laid over each other."""
+
+    oci: str | None = None
+    debian: Debian = field(default_factory=Debian)
+    folders: list[Path] = field(default_factory=list)
+    programs: list[str] = field(default_factory=list)
+    copies: list[tuple[Path, str]] = field(default_factory=list)
+    start: Start = field(default_factory=Start)
+
+    size: int | None = None
+    encrypt: bool = False
+    key_file: Path | None = None
+    replace: bool = False
+
+
+def gather(recipe: Recipe, stack: contextlib.ExitStack, progress: Progress) -> Tree:
+    """The tree's contents can be read until `stack` is closed."""
+    # A mistyped name should not cost a download.
+    for source in (*recipe.folders, *(source for source, _ in recipe.copies)):
+        source.stat()
+    for name in recipe.programs:
+        locate(name)
+
+    tree, record = Tree(), Start()
+    if recipe.oci:
+        record = add_container(tree, recipe.oci, stack, progress)
+    if recipe.debian.packages:
+        add_packages(tree, recipe.debian, stack, progress)
+    record.override(recipe.start)
+    with progress.step("looking for files"):
+        for folder in recipe.folders:
+            add_folder(tree, folder)
+        # A disk of data gets nothing that was not asked for.
+        if recipe.oci or recipe.debian.packages or recipe.programs or record:
+            add_system_files(tree)
+        if recipe.programs:
+            programs = Programs(tree)
+            for name in recipe.programs:
+                programs.add(name)
+            programs.finish()
+        for source, destination in recipe.copies:
+            add_copy(tree, source, destination)
+    if record:
+        tree.add(START_PATH, file_node(record.encode()))
+    return tree
+
+
+def _choose_size(recipe: Recipe, top: Node) -> int:
+    """Of the whole file."""
+    header_size = encryption.HEADER_SIZE if recipe.encrypt else 0
+    least = ext4.least_size(top)
+    if recipe.size is None:
+        return header_size + ext4.round_up(least * 5 // 4 + LEAST_FREE, MIB)
+    if recipe.size < header_size + least:
+        raise Error(
+            f"--size {format_size(recipe.size)} is too small; "
+            f"this image needs --size {(header_size + least) // MIB}M or more"
+        )
+    return recipe.size - recipe.size % ext4.BLOCK_SIZE
+
+
+def _obtain_key(
+    image: Path, key_file: Path | None, stack: contextlib.ExitStack
+) -> tuple[bytes, NewFile | None]:
+    """The key, and its file if that is yet to be published."""
+    if key_file and os.path.realpath(key_file) == os.path.realpath(image):
+        raise Error(f"{image} cannot be both the image and its key file")
+    if key_file and key_file != keys.STANDARD_INPUT and not os.path.lexists(key_file):
+        key, new = keys.new_key(), stack.enter_context(NewFile(key_file, 0o600))
+        with blaming(key_file):
+            new.file.write(key)
+        return key, new
+    if key_file:
+        key = keys.read_key(key_file)
+    elif keys.can_ask():
+        key = keys.ask(f"Enter a passphrase for {image}: ")
+        if keys.ask("Enter it again: ") != key:
+            raise Error("the two passphrases differ")
+    else:
+        raise Error("--encrypt needs --key-file FILE; a key is generated if FILE does not exist")
+    if not key:
+        raise Error(f"the key file {key_file} is empty" if key_file else "the passphrase is empty")
+    return key, None
+
+
+def _format(new: NewFile, size: int, inode_count: int, key: bytes | None) -> None:
+    os.ftruncate(new.fd, size)
+    if key is None:
+        ext4.make_file_system(new.path, size, inode_count)
+        return
+    size -= encryption.HEADER_SIZE
+    volume_key = encryption.write_header(new.path, key)
+    with memory_file() as plain:
+        plain.truncate(size)
+        ext4.make_file_system(path_of(plain), size, inode_count)
+        volume = Volume(new.fd, encryption.HEADER_SIZE, volume_key, ext4.BLOCK_SIZE)
+        volume.encrypt_from(plain.fileno(), size, lambda _: None)
+
+
+def _fill(new: NewFile, top: Node, key: bytes | None, progress: Progress) -> None:
+    kdf_memory = encryption.SLOW_KDF_MEMORY if key else 0
+    disk, total = Disk(new.path, str(new.destination), key, kdf_memory), stored_size(top)
+    host = os.fstatvfs(new.fd)
+    if host.f_blocks and total > (free := host.f_bfree * host.f_frsize):
+        raise Error(
+            f"{disk.name} takes {format_size(total)}, and its disk has {format_size(free)} free"
+        )
+    try:
+        with (
+            progress.step("writing files", total) as step,
+            agent(disk, "fill", writable=True) as (stream, _),
+        ):
+            write_tree(stream, top, step.advance)
+    except Full as error:
+        raise Error(f"{error}; pass a larger --size") from None
+
+
+def create(image: Path, recipe: Recipe, progress: Progress) -> None:
+    with contextlib.ExitStack() as stack:
+        replace = recipe.replace and os.path.lexists(image)
+        if not replace:
+            refuse_existing(image, "choose another name, or pass --force to replace it")
+        elif image.is_file() and not image.is_symlink():
+            stack.enter_context(locked(image))
+        else:
+            raise Error(f"{image} is not a regular file, so --force does not replace it")
+        new = stack.enter_context(NewFile(image))
+        key, new_key = (
+            _obtain_key(image, recipe.key_file, stack) if recipe.encrypt else (None, None)
+        )
+
+        top = gather(recipe, stack, progress).root
+        size = _choose_size(recipe, top)
+        with progress.step("making the file system"), blaming(image):
+            _format(new, size, ext4.inode_count(top), key)
+        _fill(new, top, key, progress)
+
+        # The key goes first, since an image without it would be lost.
+        if new_key:
+            new_key.publish()
+        try:
+            new.publish(replace=replace)
+        except Error:
+            if new_key:
+                new_key.destination.unlink()
+            raise
+    summary = f"{image}: {format_size(size)}, with {format_size(stored_size(top))} of files"
+    progress.say(summary + ", encrypted" * recipe.encrypt)
+    if new_key:
+        progress.say(f"{new_key.destination}: its new key, without which it cannot be read")
