@@ -41,6 +41,7 @@ enum launch_tag {
 	LAUNCH_TUNNEL_PEER, /* struct launch_peer */
 	LAUNCH_TUNNEL_ALLOWED, /* struct launch_address: a network behind the latest peer */
 	LAUNCH_UNTUNNELLED, /* struct launch_port */
+	LAUNCH_ENTRY_POINT, /* empty: the image names the program, and any arguments follow that */
 };
 
 struct launch_record {

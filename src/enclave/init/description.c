@@ -37,19 +37,21 @@ static void *with_room(void *items, size_t count, size_t item_size)
 	return count & (count - 1) ? items : reallocarray(items, 2 * count + 2, item_size);
 }
 
-static int add_text(struct text_list *list, struct value value)
+int text_list_add(struct text_list *list, char *text)
 {
-	char **items;
+	char **items = with_room(list->items, list->count, sizeof(*items));
 
-	if (!is_text(value))
-		return -EINVAL;
-	items = with_room(list->items, list->count, sizeof(*items));
 	if (!items)
 		return -ENOMEM;
 	list->items = items;
-	list->items[list->count++] = value.bytes;
+	list->items[list->count++] = text;
 	list->items[list->count] = NULL;
 	return 0;
+}
+
+static int add_text(struct text_list *list, struct value value)
+{
+	return is_text(value) ? text_list_add(list, value.bytes) : -EINVAL;
 }
 
 static int add_setting(struct text_list *list, struct value value)
@@ -221,6 +223,9 @@ static int parse_record(struct description *description, __u32 tag, struct value
 	switch (tag) {
 	case LAUNCH_ARGUMENT:
 		return add_text(&description->arguments, value);
+	case LAUNCH_ENTRY_POINT:
+		description->uses_entry_point = true;
+		return value.size ? -EINVAL : 0;
 	case LAUNCH_VARIABLE:
 		return add_setting(&description->variables, value);
 	case LAUNCH_WORKDIR:
@@ -269,7 +274,8 @@ static bool is_complete(const struct description *description)
 		if (!description->disks[i].name || !description->disks[i].at != !i)
 			return false;
 	}
-	return description->disk_count && description->arguments.count;
+	return description->disk_count &&
+	       (description->arguments.count || description->uses_entry_point);
 }
 
 int description_parse(struct description *description, char *untrusted_bytes, size_t size)

@@ -13,6 +13,9 @@ struct text_list {
 	size_t count;
 };
 
+/* Returns 0 or -ENOMEM. */
+int text_list_add(struct text_list *list, char *text);
+
 struct address_list {
 	struct launch_address items[LAUNCH_MAX_ADDRESSES];
 	unsigned int count;
@@ -47,6 +50,7 @@ struct tunnel_description {
 
 struct description {
 	struct text_list arguments, variables, sysctls;
+	bool uses_entry_point;
 	const char *workdir, *user, *hostname; /* may be NULL */
 	struct launch_streams streams;
 

@@ -41,8 +41,10 @@ static void check_tunnel(const struct tunnel_description *tunnel)
 /* The sanitiser stops any of these that runs past the input. */
 static void check_promises(const struct description *description)
 {
-	CHECK(description->arguments.count && !description->disks[0].at);
-	CHECK(!description->arguments.items[description->arguments.count]);
+	CHECK(!description->disks[0].at);
+	CHECK(description->arguments.count ?
+		      !description->arguments.items[description->arguments.count] :
+		      description->uses_entry_point);
 	for (size_t i = 0; i < description->arguments.count; i++)
 		CHECK(strlen(description->arguments.items[i]) < good_size);
 	for (size_t i = 0; i < description->variables.count; i++)
