@@ -122,6 +122,22 @@ def test_name_servers_cover_a_link_that_leads_nowhere(root, mode):
     assert commands(root, "test -L /etc/resolv.conf") == ""
 
 
+@pytest.mark.parametrize("mode", MODES)
+def test_host_name_has_an_address(tmp_path, mode):
+    hosts = "192.0.2.7 other Listed # new\n192.0.2.8 newer"
+    programs = ["busybox", program("commands", "musl")]
+    root = create_image(tmp_path / "root.img", programs, {"/etc/hosts": hosts.encode()})
+
+    def run_as(name, *lines):
+        return commands(root, *lines, options=[*MODES[mode], "--hostname", name])
+
+    refusal = "failed: touch /etc/hosts\n" if mode == "read-only" else ""
+    output = run_as("new", "cat /etc/hosts", "hostname -i", "touch /etc/hosts")
+    assert output == f"{hosts}\n127.0.1.1 new\n127.0.1.1\n{refusal}"
+    for name in ("listed", "two#words"):
+        assert run_as(name, "cat /etc/hosts", "! grep /etc/hosts /proc/mounts") == hosts
+
+
 def test_images_own_musl_is_covered_and_not_changed(root):
     original = read_file(root, MUSL)
     size, refusal = commands(root, f"stat -c %s {MUSL}", f"echo >>{MUSL}").splitlines()

@@ -17,6 +17,7 @@
 #include "enclave/init/disks.h"
 #include "enclave/init/end.h"
 #include "enclave/init/files.h"
+#include "enclave/init/hosts.h"
 #include "enclave/init/network.h"
 
 #define NEW_ROOT "root"
@@ -203,6 +204,7 @@ void root_assemble(const struct description *description, bool lacks_something)
 	replace_musl();
 	if (description->name_servers.count)
 		replace_resolver(&description->name_servers);
+	hosts_add_own_name(read_only);
 
 	if (make_folders(workdir) || chdir(workdir))
 		fail("cannot use %s as the working directory: %m", workdir);
