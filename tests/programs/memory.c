@@ -93,6 +93,21 @@ CASE(reservation_larger_than_memory)
 	CHECK_EQ(munmap(reserved, size), 0);
 }
 
+/* As MariaDB sizes its buffer pool's reservation. */
+CASE(reservation_sized_by_the_limit)
+{
+	struct rlimit limit;
+	size_t size = 8l << 40;
+	char *bytes;
+
+	CHECK_EQ(getrlimit(RLIMIT_AS, &limit), 0);
+	if (limit.rlim_cur != RLIM_INFINITY)
+		size = limit.rlim_cur / 4;
+	bytes = map(size, PROT_NONE);
+	CHECK_EQ(mprotect(bytes + size - PAGE, PAGE, RW), 0);
+	SHOW(++bytes[size - 1]);
+}
+
 CASE(protection_keeps_content)
 {
 	char *bytes = filled(3 * PAGE, 3);

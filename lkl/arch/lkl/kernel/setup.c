@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* From the enclave's entry to start_kernel(), and the architecture's part of the boot. */
 #include <linux/init.h>
+#include <linux/sched/signal.h>
 #include <linux/sched/task.h>
 #include <linux/start_kernel.h>
 #include <asm/memory.h>
@@ -38,6 +39,8 @@ void __init setup_arch(char **command_line)
 	for (unsigned int cpu = 0; cpu < lkl_params->cpus; cpu++)
 		set_cpu_possible(cpu, true);
 	lkl_memory_setup();
+	/* Programs that reserve terabytes, such as MariaDB, make do with less if this says so. */
+	init_task.signal->rlim[RLIMIT_AS].rlim_cur = TASK_SIZE;
 
 	/*
 	 * Linux would size its hash tables by the little memory that is committed now. Expedited
