@@ -149,5 +149,11 @@ void program_run(const struct description *description, const struct user *user)
 	if (killed_for_memory(status))
 		end_saying(exit_status(status), "%s was killed for lack of memory; raise --memory",
 			   arguments[0]);
+	/* make or a server outlives such a child, and at best says "Killed". */
+	if (memory_kills() && !enclave_is_production())
+		end_saying(
+			exit_status(status),
+			"a process that %s started was killed for lack of memory; raise --memory",
+			arguments[0]);
 	end(exit_status(status));
 }

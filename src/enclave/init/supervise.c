@@ -110,9 +110,13 @@ int exit_status(int status)
 	return WIFSIGNALED(status) ? STATUS_SIGNALLED + WTERMSIG(status) : WEXITSTATUS(status);
 }
 
+unsigned long long memory_kills(void)
+{
+	return read_number("/proc/vmstat", "oom_kill ");
+}
+
 /* A shell passes on the status of a command that was killed. */
 bool killed_for_memory(int status)
 {
-	return exit_status(status) == STATUS_SIGNALLED + SIGKILL &&
-	       read_number("/proc/vmstat", "oom_kill ");
+	return exit_status(status) == STATUS_SIGNALLED + SIGKILL && memory_kills();
 }

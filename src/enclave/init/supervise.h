@@ -17,6 +17,9 @@ int supervise(pid_t child, int terminal, bool is_program);
 /* Handles the events that came before the program starts. */
 void supervise_catch_up(int terminal);
 
+/* How many processes the kernel has killed for lack of memory. */
+unsigned long long memory_kills(void);
+
 /* These take a wait status. */
 int exit_status(int status);
 bool killed_for_memory(int status);
