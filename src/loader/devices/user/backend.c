@@ -8,6 +8,7 @@
 
 #include "loader/devices/net_backend.h"
 #include "loader/devices/user/filter.h"
+#include "loader/devices/user/handshakes.h"
 #include "loader/devices/user/ports.h"
 #include "loader/devices/user/sockets.h"
 #include "loader/report.h"
@@ -52,18 +53,29 @@ static ssize_t enqueue(const void *bytes, size_t size, void *unused)
 		return size;
 	frame->size = sizeof(frame->header) + size;
 	memcpy(frame->bytes, bytes, size);
-	if (packet_parse(&packet, frame->bytes, size))
+	if (packet_parse(&packet, frame->bytes, size)) {
 		filter_incoming(&user.network, &packet, sockets_now());
+		handshakes_incoming(&packet, frame->bytes, size);
+	}
 	STAILQ_INSERT_TAIL(&user.queue, frame, link);
 	user.queued += frame->size;
 	return size;
 }
 
-static void enqueue_own(uint8_t *frame, size_t size)
+static void enqueue_again(const uint8_t *frame, size_t size)
 {
+	enqueue(frame, size, NULL);
+}
+
+static void refuse(const struct packet *packet)
+{
+	uint8_t frame[PACKET_REFUSAL_SIZE];
+
+	report_info("refused a packet for port %u of the host; see --allow-host-loopback",
+		    packet->destination_port);
 	memcpy(frame, user.backend.default_mac, ETH_ALEN);
 	memcpy(frame + ETH_ALEN, gateway_mac, ETH_ALEN);
-	enqueue(frame, size, NULL);
+	enqueue(frame, packet_make_refusal(frame, packet), NULL);
 }
 
 static void user_set_offloads(struct net_backend *backend, uint64_t offloads)
@@ -98,20 +110,15 @@ static size_t user_receive(struct net_backend *backend, const struct iovec *iov,
 
 static bool admit(uint8_t *frame, size_t size)
 {
-	uint8_t refusal[PACKET_MADE_SIZE];
 	struct packet packet;
 	enum verdict verdict;
 
 	if (!packet_parse(&packet, frame, size))
 		return (frame[2 * ETH_ALEN] << 8 | frame[2 * ETH_ALEN + 1]) == ETH_P_ARP;
-	ports_observe(&packet);
 	verdict = filter_outgoing(&user.network, &packet, sockets_now());
-	if (verdict == VERDICT_REFUSE) {
-		report_info("refused a packet for port %u of the host; see --allow-host-loopback",
-			    packet.destination_port);
-		enqueue_own(refusal, packet_make_refusal(refusal, &packet.destination, &packet));
-	}
-	return verdict == VERDICT_PASS;
+	if (verdict == VERDICT_REFUSE)
+		refuse(&packet);
+	return verdict == VERDICT_PASS && handshakes_outgoing(&packet);
 }
 
 /* The copy is what is judged, since the enclave could still change its own buffers. */
@@ -144,7 +151,7 @@ static bool user_serve(struct net_backend *backend)
 	user.up_to_date = !sockets_collect();
 	if (user.up_to_date)
 		return false;
-	ports_serve(enqueue_own);
+	handshakes_serve(enqueue_again);
 	sockets_dispatch(user.slirp);
 	return true;
 }

@@ -186,49 +186,24 @@ static uint8_t *make_ip_header(uint8_t *frame, const struct launch_address *sour
 	return mempcpy(frame + ETH_HLEN, &four, sizeof(four));
 }
 
-static size_t make(uint8_t *frame, const struct launch_address *source,
-		   const struct launch_address *destination, uint8_t protocol, const void *payload,
-		   size_t size, size_t checksum_offset)
+size_t packet_make_refusal(uint8_t frame[PACKET_REFUSAL_SIZE], const struct packet *refused)
 {
-	uint8_t *transport = make_ip_header(frame, source, destination, protocol, size);
+	const struct launch_address *from = &refused->destination, *to = &refused->source;
+	size_t quote_size = refused->size < MAX_QUOTE ? refused->size : MAX_QUOTE;
+	/* The two versions' headers have one shape. */
+	size_t size = sizeof(struct icmphdr) + quote_size;
+	bool four = from->version == 4;
+	uint8_t *icmp = make_ip_header(frame, from, to, four ? IPPROTO_ICMP : IPPROTO_ICMPV6, size);
 	uint16_t sum = 0;
 
-	if (protocol != IPPROTO_ICMP) {
-		sum = add_up(protocol + size, source->bytes, address_size(source));
-		sum = add_up(sum, destination->bytes, address_size(destination));
+	memset(icmp, 0, sizeof(struct icmphdr));
+	icmp[0] = four ? ICMP_DEST_UNREACH : ICMP6_DST_UNREACH;
+	icmp[1] = four ? ICMP_PORT_UNREACH : ICMP6_DST_UNREACH_NOPORT;
+	memcpy(icmp + sizeof(struct icmphdr), refused->ip, quote_size);
+	if (!four) {
+		sum = add_up(IPPROTO_ICMPV6 + size, from->bytes, address_size(from));
+		sum = add_up(sum, to->bytes, address_size(to));
 	}
-	memcpy(transport, payload, size);
-	put16(transport + checksum_offset, ~add_up(sum, transport, size));
-	return transport + size - frame;
-}
-
-size_t packet_make_syn(uint8_t frame[PACKET_MADE_SIZE], const struct launch_address *source,
-		       uint16_t source_port, const struct launch_address *destination,
-		       uint16_t destination_port)
-{
-	struct tcphdr tcp = {
-		.th_sport = htons(source_port),
-		.th_dport = htons(destination_port),
-		.th_off = sizeof(tcp) / 4,
-		.th_flags = TH_SYN,
-	};
-
-	return make(frame, source, destination, IPPROTO_TCP, &tcp, sizeof(tcp),
-		    offsetof(struct tcphdr, th_sum));
-}
-
-size_t packet_make_refusal(uint8_t frame[PACKET_MADE_SIZE], const struct launch_address *source,
-			   const struct packet *refused)
-{
-	size_t quote_size = refused->size < MAX_QUOTE ? refused->size : MAX_QUOTE;
-	bool four = source->version == 4;
-	/* The two versions' headers have one shape. */
-	uint8_t error[sizeof(struct icmphdr) + MAX_QUOTE] = {
-		four ? ICMP_DEST_UNREACH : ICMP6_DST_UNREACH,
-		four ? ICMP_PORT_UNREACH : ICMP6_DST_UNREACH_NOPORT,
-	};
-
-	memcpy(error + sizeof(struct icmphdr), refused->ip, quote_size);
-	return make(frame, source, &refused->source, four ? IPPROTO_ICMP : IPPROTO_ICMPV6, error,
-		    sizeof(struct icmphdr) + quote_size, offsetof(struct icmphdr, checksum));
+	put16(icmp + offsetof(struct icmphdr, checksum), ~add_up(sum, icmp, size));
+	return icmp + size - frame;
 }

@@ -9,8 +9,7 @@
 
 #include "abi/launch.h"
 
-/* More than any frame that is made here. */
-#define PACKET_MADE_SIZE 256
+#define PACKET_REFUSAL_SIZE 256
 
 struct packet {
 	uint8_t *ip;
@@ -34,12 +33,10 @@ bool packet_parse(struct packet *packet, uint8_t *frame, size_t size);
 /* For UDP. Keeps the checksums right. */
 void packet_set_source(struct packet *packet, const struct launch_address *source);
 
-/* These return the frame's size, and leave its Ethernet addresses to the caller. */
-size_t packet_make_syn(uint8_t frame[PACKET_MADE_SIZE], const struct launch_address *source,
-		       uint16_t source_port, const struct launch_address *destination,
-		       uint16_t destination_port);
-/* The ICMP error that makes the sender of `refused` see ECONNREFUSED. */
-size_t packet_make_refusal(uint8_t frame[PACKET_MADE_SIZE], const struct launch_address *source,
-			   const struct packet *refused);
+/*
+ * The ICMP error that makes the sender of `refused` see ECONNREFUSED. Returns the frame's size, and
+ * leaves its Ethernet addresses to the caller.
+ */
+size_t packet_make_refusal(uint8_t frame[PACKET_REFUSAL_SIZE], const struct packet *refused);
 
 #endif

@@ -1,26 +1,19 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Opens the published ports, and finds out when the program has begun to listen. */
+/* Opens the published ports. */
 #include "loader/devices/user/ports.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
-#include <netinet/tcp.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
-#include "loader/devices/user/sockets.h"
+#include "loader/devices/user/handshakes.h"
 
 /* A run that was killed lets go of its ports a moment later. */
 #define BUSY_RETRIES 25
 #define BUSY_RETRY_US 10000
-
-/* A probe is a SYN, whose answer libslirp resets. The program never hears of it. */
-#define PROBE_PORT 1
-#define PROBE_EVERY_MS 20
-#define PATIENCE_MS 10000
 
 union socket_address {
 	struct sockaddr any;
@@ -28,19 +21,9 @@ union socket_address {
 	struct sockaddr_in6 six;
 };
 
-struct listener {
-	int fd;
-	enum {
-		UNTRIED,
-		AWAITED,
-		OPEN
-	} state;
-	uint64_t next_probe, give_up_at;
-};
-
 static const struct user_network *network;
 /* One for each published port. */
-static struct listener *listeners;
+static int *fds;
 
 static socklen_t to_socket_address(union socket_address *to, const struct launch_address *address,
 				   uint16_t port)
@@ -109,7 +92,7 @@ static int identify(int fd, int events, void *unused)
 		if (port->udp == (type == SOCK_DGRAM) &&
 		    to_socket_address(&wanted, &port->host, port->host_port) == size &&
 		    !memcmp(&wanted, &bound, size))
-			listeners[i].fd = fd;
+			fds[i] = fd;
 	}
 	return -1;
 }
@@ -119,23 +102,26 @@ bool ports_open(Slirp *slirp, const struct user_network *settings, struct device
 	uint32_t timeout = 0;
 
 	network = settings;
-	listeners = calloc(network->port_count + 1, sizeof(*listeners));
-	if (!listeners) {
+	fds = calloc(network->port_count + 1, sizeof(*fds));
+	if (!fds) {
 		device_error_set(error, "out of memory for the published ports");
 		return false;
 	}
 	for (unsigned int i = 0; i < network->port_count; i++) {
-		listeners[i] =
-			(struct listener){ -1, network->ports[i].udp ? OPEN : UNTRIED, 0, 0 };
+		fds[i] = -1;
 		if (!publish(slirp, &network->ports[i], error))
 			return false;
 	}
 	slirp_pollfds_fill(slirp, &timeout, identify, NULL);
-	/* libslirp listens with a backlog of 1. The host cuts this one down to its own limit. */
 	for (unsigned int i = 0; i < network->port_count; i++) {
-		if (!network->ports[i].udp && (listen(listeners[i].fd, INT_MAX) ||
-					       fcntl(listeners[i].fd, F_SETFL, O_NONBLOCK)))
-			return refused(&network->ports[i], errno, error);
+		const struct published_port *port = &network->ports[i];
+
+		if (port->udp)
+			continue;
+		/* libslirp listens with a backlog of 1. The host cuts this to its own limit. */
+		if (listen(fds[i], INT_MAX) || fcntl(fds[i], F_SETFL, O_NONBLOCK))
+			return refused(port, errno, error);
+		handshakes_add_listener(fds[i], port->host.version, port->port);
 	}
 	return true;
 }
@@ -143,57 +129,5 @@ bool ports_open(Slirp *slirp, const struct user_network *settings, struct device
 void ports_hand_over(void)
 {
 	for (unsigned int i = 0; i < network->port_count; i++)
-		close(listeners[i].fd);
-}
-
-static void let_in(struct listener *listener)
-{
-	listener->state = OPEN;
-	sockets_hold(listener->fd, false);
-}
-
-static void probe(const struct published_port *port, void (*send)(uint8_t *frame, size_t size))
-{
-	const struct user_addresses *own = user_addresses(network, port->host.version);
-	uint8_t frame[PACKET_MADE_SIZE];
-
-	send(frame, packet_make_syn(frame, &own->gateway, PROBE_PORT, &own->enclave, port->port));
-}
-
-void ports_serve(void (*send)(uint8_t *frame, size_t size))
-{
-	uint64_t now = sockets_now();
-
-	for (unsigned int i = 0; i < network->port_count; i++) {
-		struct listener *listener = &listeners[i];
-
-		if (listener->state == UNTRIED && sockets_is_ready(listener->fd)) {
-			listener->state = AWAITED;
-			listener->give_up_at = now + PATIENCE_MS;
-			sockets_hold(listener->fd, true);
-		}
-		if (listener->state == AWAITED && now >= listener->give_up_at)
-			let_in(listener);
-		if (listener->state != AWAITED)
-			continue;
-		if (now >= listener->next_probe) {
-			probe(&network->ports[i], send);
-			listener->next_probe = now + PROBE_EVERY_MS;
-		}
-		sockets_wake_by(listener->next_probe);
-	}
-}
-
-void ports_observe(const struct packet *packet)
-{
-	if (packet->destination_port != PROBE_PORT ||
-	    (packet->tcp_flags & (TH_SYN | TH_ACK)) != (TH_SYN | TH_ACK))
-		return;
-	for (unsigned int i = 0; i < network->port_count; i++) {
-		const struct published_port *port = &network->ports[i];
-
-		if (listeners[i].state == AWAITED && port->port == packet->source_port &&
-		    port->host.version == packet->source.version)
-			let_in(&listeners[i]);
-	}
+		close(fds[i]);
 }

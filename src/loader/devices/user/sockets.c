@@ -172,15 +172,9 @@ bool sockets_collect(void)
 	return event_count > 0;
 }
 
-bool sockets_is_ready(int fd)
-{
-	return watch_of(fd)->ready;
-}
-
 void sockets_hold(int fd, bool held)
 {
 	watch_of(fd)->held = held;
-	watch_of(fd)->ready = 0;
 }
 
 /*

@@ -23,10 +23,9 @@ void sockets_update(Slirp *slirp, bool reading);
 
 /* Whether a socket is ready or a time has come. sockets_dispatch() must then follow. */
 bool sockets_collect(void);
-bool sockets_is_ready(int fd);
 void sockets_dispatch(Slirp *slirp);
 
-/* libslirp hears nothing of a socket that is held. */
+/* libslirp hears nothing of a socket that is held, from the next update on. */
 void sockets_hold(int fd, bool held);
 
 void sockets_wake_by(uint64_t time);
