@@ -1,0 +1,201 @@
+# SPDX-License-Identifier: GPL-2.0
+"""-p, with tests/programs/netpeer.c at the enclave's end."""
+
+import contextlib
+import shutil
+import socket
+import sys
+import time
+from pathlib import Path
+
+import pytest
+from launching import assert_one_line, assert_refused, wait_until
+from mock_host import MockHost
+from netpeer import PORT, Peer, read_all, stopped
+from ordinary_user import DROP_PRIVILEGES, open_folder
+from rkt_io.image import MIB, copy_image
+from rkt_io.process import Process
+from rkt_io.runtime import BUILD, SGX_MODE, Enclave
+from support import HOST_IP, HOST_IP6
+
+LOOPBACK, LOOPBACK6 = "127.0.0.1", "::1"
+BOTH_PROTOCOLS = ("-p", f"{PORT}:{PORT}", "-p", f"{PORT}:{PORT}/udp")
+
+# All connect before any is served, and then each must get its own answer.
+CROWD = """
+import socket, sys
+crowd = [socket.create_connection(("127.0.0.1", 7), 30) for _ in range(int(sys.argv[1]))]
+print("connected", flush=True)
+for number, each in enumerate(crowd):
+    each.sendall(b"echo\\n%d" % number)
+print(sum(each.recv(10) == b"%d" % number for number, each in enumerate(crowd)))
+"""
+
+
+def on(*ips):
+    return [f"--publish={ip}:{PORT}:{PORT}/{kind}" for ip in ips for kind in ("tcp", "udp")]
+
+
+@pytest.fixture
+def host(tmp_path):
+    with MockHost(tmp_path / "resolv.conf") as made:
+        yield made
+
+
+@pytest.fixture
+def start(base_image, host):
+    def started(*options, program=("netpeer-musl",), ready="ready"):
+        options = ("--read-only", *options)
+        enclave = stack.enter_context(
+            Enclave(base_image, *program, options=options, namespace=host)
+        )
+        enclave.wait_for(ready)
+        return Peer(host, enclave)
+
+    with contextlib.ExitStack() as stack:
+        yield started
+
+
+@pytest.mark.parametrize("mtu", [(), ("--mtu", "1500")], ids=["default", "1500"])
+def test_tcp_and_udp_carry_data_intact(start, mtu):
+    peer = start(*BOTH_PROTOCOLS, *on("[::1]"), *mtu)
+    for ip in (LOOPBACK, LOOPBACK6):
+        for size in (1, 65537, 8 * MIB):
+            peer.echo(ip, size)
+        peer.echo_datagrams(ip, [1, 2, 1400])
+    peer.echo_datagrams(LOOPBACK, [9000, 65000])
+
+
+def test_only_the_loopback_unless_an_address_is_given(start, host):
+    start(*BOTH_PROTOCOLS)
+    for ip in (HOST_IP, LOOPBACK6):
+        with pytest.raises(ConnectionRefusedError):
+            host.connect(ip, PORT)
+    with host.connect(HOST_IP, PORT, socket.SOCK_DGRAM) as udp:
+        udp.send(b"?")
+        with pytest.raises(ConnectionRefusedError):
+            udp.recv(1)
+
+
+def test_clients_from_the_loopback_and_from_elsewhere_share_a_port(start):
+    peer = start(*on("0.0.0.0", "[::]"))
+    for ip in (HOST_IP, LOOPBACK, HOST_IP6, LOOPBACK6):
+        peer.echo(ip, 1000)
+        peer.echo_datagrams(ip, [1, 1000])
+
+
+def test_range_and_another_port_outside(start, host):
+    start("-p", "8000-8009:1-10")
+    with host.connect(LOOPBACK, 8000 + PORT - 1) as connection:
+        connection.sendall(b"cat /proc/sys/kernel/hostname\n")
+        assert read_all(connection) == b"rkt-io\n"
+
+
+def test_first_client_waits_until_the_program_listens(start):
+    script = "echo ready; read go; exec netpeer-musl"
+    peer = start(*BOTH_PROTOCOLS, program=("sh", "-c", script))
+    with peer.begin("cat /proc/sys/kernel/hostname", LOOPBACK) as early:
+        early.settimeout(0.3)
+        with pytest.raises(TimeoutError):
+            early.recv(1)
+        early.settimeout(30)
+        peer.enclave.popen.stdin.write(b"\n")
+        peer.enclave.popen.stdin.flush()
+        assert read_all(early) == b"rkt-io\n"
+
+
+def test_many_clients_at_once(start, host):
+    peer = start(*BOTH_PROTOCOLS)
+    with contextlib.ExitStack() as stack:
+        with stopped(peer.device_process()):
+            clients = stack.enter_context(Process(host.command(sys.executable, "-c", CROWD, "300")))
+            clients.wait_for("connected")
+        assert clients.wait().check().stdout == "connected\n300\n"
+
+
+def queued(host, column):
+    """The bytes in the published connection's queue on the host: 0 received, 1 not yet sent."""
+    line = host.run("ss", "--no-header", "--tcp", "state", "connected", "sport", f"= {PORT}")
+    return int(line.split()[1 + column])
+
+
+@contextlib.contextmanager
+def program_ends_with_data_under_way(start, host):
+    """The host's sockets are full, and libslirp has acknowledged the rest. Yields the client."""
+    for buffers in ("tcp_wmem", "tcp_rmem"):
+        host.run("sh", "-c", f"echo 4096 4096 4096 >/proc/sys/net/ipv4/{buffers}")
+    peer = start(*BOTH_PROTOCOLS)
+    with peer.begin("exit after 100000", LOOPBACK) as client:
+        wait_until(lambda: queued(host, 1))
+        yield peer, client
+
+
+def test_slow_client_gets_all_that_the_program_wrote_before_it_ended(start, host):
+    with program_ends_with_data_under_way(start, host) as (peer, client):
+        time.sleep(0.3)
+        assert read_all(client) == bytes(100_000)
+        peer.enclave.wait().check()
+
+
+def test_client_that_is_too_slow_cannot_take_a_part_for_the_whole(start, host):
+    with program_ends_with_data_under_way(start, host) as (peer, client):
+        peer.enclave.wait().check()
+        with pytest.raises(ConnectionResetError):
+            read_all(client)
+
+
+def test_idle_network_sleeps(start):
+    peer = start(*BOTH_PROTOCOLS)
+
+    def cost():
+        """Nanoseconds on a CPU, and the number of turns."""
+        tasks = Path(f"/proc/{peer.device_process()}/task").glob("*/schedstat")
+        rows = [task.read_text().split() for task in tasks]
+        return [sum(int(row[column]) for row in rows) for column in (0, 2)]
+
+    with peer.begin("echo", LOOPBACK) as connection:
+        connection.sendall(b"?")
+        assert connection.recv(1) == b"?"
+        before = cost()
+        time.sleep(1)
+        after = cost()
+    assert after[0] - before[0] < 20e6
+    assert after[1] - before[1] < 50
+
+
+@pytest.mark.parametrize(
+    ("suffix", "kind"), [("", socket.SOCK_STREAM), ("/udp", socket.SOCK_DGRAM)]
+)
+def test_port_in_use(image, host, suffix, kind):
+    host.bind(LOOPBACK, 8000, kind)
+    options = ["-p", f"8000:80{suffix}"]
+    assert_refused(image, f"127.0.0.1:8000{suffix}: ", "in use", options=options, namespace=host)
+
+
+def test_address_of_another_machine(image, host):
+    options = ["-p", "[2001:db8::9]:8000:80"]
+    assert_refused(image, "[2001:db8::9]:8000", "no such address", options=options, namespace=host)
+
+
+def test_port_is_free_again_after_a_kill(start):
+    first = start(*BOTH_PROTOCOLS)
+    first.echo(LOOPBACK, 1)
+    first.enclave.popen.kill()
+    first.enclave.wait()
+    start(*BOTH_PROTOCOLS).echo(LOOPBACK, 1)
+
+
+def test_needs_no_privilege(base_image, host):
+    with open_folder() as folder:
+        for part in ("bin", "lib"):
+            shutil.copytree(BUILD / part, folder / part)
+        (image := copy_image(base_image, folder / "disk.img")).chmod(0o644)
+        loader = (*DROP_PRIVILEGES, folder / "bin/rkt-io-run", "--sgx", SGX_MODE, "--read-only")
+
+        with Process(host.command(*loader, "-p", "8007:7", image, "netpeer-musl")) as enclave:
+            enclave.wait_for("ready")
+            with host.connect(LOOPBACK, 8007) as connection:
+                connection.sendall(b"cat /proc/sys/kernel/hostname\n")
+                assert read_all(connection) == b"rkt-io\n"
+        with Process(host.command(*loader, "-p", "80:7", image, "true")) as enclave:
+            assert_one_line(enclave.wait(), "127.0.0.1:80", "1024")
