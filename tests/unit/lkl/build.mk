@@ -12,6 +12,6 @@ $(DECODER)/decoder.o: $(LINUX_STAMP)
 	@$(CC) -O2 -w -r -nostdlib $(DECODER_CFLAGS) -I$(@D) $(DECODER_SRC)/lib/insn.c \
 		$(DECODER_SRC)/lib/inat.c -o $@
 
-PATCH_WINDOW_TEST := $(B)/tests/unit/lkl/arch/lkl/kernel/patch_window_test
-$(PATCH_WINDOW_TEST): $(DECODER)/decoder.o
-$(PATCH_WINDOW_TEST): TEST_CFLAGS += $(DECODER_CFLAGS)
+DECODER_TESTS := $(addprefix $(B)/tests/unit/lkl/arch/lkl/kernel/,accesses_test patch_window_test)
+$(DECODER_TESTS): $(DECODER)/decoder.o
+$(DECODER_TESTS): TEST_CFLAGS += $(DECODER_CFLAGS)

@@ -5,6 +5,7 @@
  */
 #include <linux/cpu.h>
 #include <linux/tick.h>
+#include <asm/counter.h>
 
 #include "internal.h"
 
@@ -67,11 +68,11 @@ static u64 spin_limit_ns(const struct idle *idle)
 static bool spin(struct idle *idle)
 {
 	u64 limit = lkl_ns_to_cycles(spin_limit_ns(idle));
-	u64 start = get_cycles();
+	u64 start = lkl_cycles();
 
 	while (!need_resched()) {
 		bool worked = lkl_poll_all();
-		u64 now = get_cycles();
+		u64 now = lkl_cycles();
 
 		if (now >= this_cpu_read(lkl_deadline))
 			lkl_raise(smp_processor_id(), LKL_IRQ_KICK);
@@ -98,7 +99,7 @@ void arch_cpu_idle_enter(void)
 	struct idle *idle = this_cpu_ptr(&idle_state);
 
 	if (idle->ran_task)
-		idle->last_work = get_cycles();
+		idle->last_work = lkl_cycles();
 	local_irq_enable();
 	set_state(HOST_CPU_POLLING);
 	idle->may_sleep = spin(idle);
@@ -109,7 +110,7 @@ void arch_cpu_idle_enter(void)
 		if (vcpu_read(enclave.pending))
 			lkl_take_interrupts();
 		if (lkl_poll_all()) {
-			note_work(idle, get_cycles());
+			note_work(idle, lkl_cycles());
 			idle->may_sleep = false;
 		}
 	}
@@ -134,6 +135,6 @@ void arch_cpu_idle_exit(void)
 	lkl_poll_disarm();
 	idle->ran_task = need_resched();
 	if (idle->ran_task && idle->slept)
-		note_work(idle, get_cycles());
+		note_work(idle, lkl_cycles());
 	set_state(HOST_CPU_RUNNING);
 }

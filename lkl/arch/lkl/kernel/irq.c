@@ -5,12 +5,15 @@
 #include <linux/irq.h>
 #include <linux/irq_work.h>
 #include <linux/smp.h>
+#include <asm/counter.h>
 #include <asm/irq_regs.h>
 
 #include "internal.h"
 
 /* A CPU that is in the kernel, or makes system calls, sees an interrupt within this time. */
 #define UNKICKED_RESPONSE_NS 2000
+/* The same as a count of PAUSEs, for the clock of SGX1, which is too coarse. */
+#define UNKICKED_RESPONSE_PAUSES 64
 /* Calls of cpu_relax() between offers of the core to other host threads. */
 #define RELAX_PER_YIELD 2048
 
@@ -23,6 +26,7 @@ static atomic_t *pending_of(unsigned int cpu)
 
 void lkl_raise(unsigned int cpu, u32 irq)
 {
+	unsigned int pauses = 0;
 	u64 start, patience;
 
 	/*
@@ -32,7 +36,7 @@ void lkl_raise(unsigned int cpu, u32 irq)
 	 */
 	if (atomic_fetch_or(irq, pending_of(cpu)) & ~LKL_IRQ_KICK || cpu == raw_smp_processor_id())
 		return;
-	start = get_cycles();
+	start = lkl_cycles();
 	patience = lkl_ns_to_cycles(UNKICKED_RESPONSE_NS);
 	do {
 		unsigned int state = READ_ONCE(per_cpu(lkl_cpu_state, cpu));
@@ -42,7 +46,8 @@ void lkl_raise(unsigned int cpu, u32 irq)
 		if (state == HOST_CPU_SLEEPING)
 			break;
 		asm volatile("pause");
-	} while (get_cycles() - start < patience);
+	} while (enclave_is_sgx1() ? ++pauses < UNKICKED_RESPONSE_PAUSES :
+				     get_cycles() - start < patience);
 	host_call(HOST_KICK, cpu, 0, 0, 0);
 }
 

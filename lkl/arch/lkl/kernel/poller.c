@@ -2,6 +2,7 @@
 /* Which drivers each CPU polls. */
 #include <linux/interrupt.h>
 #include <linux/smp.h>
+#include <asm/counter.h>
 #include <asm/poller.h>
 
 #include "internal.h"
@@ -87,7 +88,7 @@ u64 lkl_poll_arm(void)
 			this_cpu_or(armed_pollers, BIT(poller->slot));
 	}
 	local_bh_enable();
-	return limit_ns == U64_MAX ? HOST_NEVER : get_cycles() + lkl_ns_to_cycles(limit_ns);
+	return limit_ns == U64_MAX ? HOST_NEVER : lkl_cycles() + lkl_ns_to_cycles(limit_ns);
 }
 
 void lkl_poll_disarm(void)

@@ -5,8 +5,8 @@
 #include <linux/delay.h>
 #include <linux/sched/clock.h>
 #include <linux/timekeeping.h>
+#include <asm/counter.h>
 #include <asm/run.h>
-#include <asm/vdso/clock.h>
 
 #include "internal.h"
 
@@ -37,7 +37,16 @@ static u64 cycles_to_ns(u64 cycles)
 /* The scheduler copes with a clock that goes back. */
 unsigned long long sched_clock(void)
 {
-	return cycles_to_ns(get_cycles() - boot_cycles);
+	return cycles_to_ns(lkl_cycles() - boot_cycles);
+}
+
+static void __init use_host_word(void)
+{
+	const u64 __host *word = host_range(untrusted_boot.clock, sizeof(*word));
+
+	if (!word)
+		lkl_fail("the host's clock is out of range");
+	vcpu_read(vdso_data)->host_word = word;
 }
 
 void __init lkl_clock_setup(void)
@@ -46,10 +55,12 @@ void __init lkl_clock_setup(void)
 
 	if (untrusted_khz < HOST_MIN_TSC_KHZ || untrusted_khz > HOST_MAX_TSC_KHZ)
 		lkl_fail("the host claims a time-stamp counter of %llu kHz", untrusted_khz);
+	if (enclave_is_sgx1())
+		use_host_word();
 	tsc_khz = untrusted_khz;
 	ns_per_cycle = ((u64)NSEC_PER_MSEC << SCALE_SHIFT) / tsc_khz;
 	cycles_per_ns = ((u64)tsc_khz << SCALE_SHIFT) / NSEC_PER_MSEC;
-	boot_cycles = get_cycles();
+	boot_cycles = lkl_cycles();
 	preset_lpj = (u64)tsc_khz * MSEC_PER_SEC / HZ;
 }
 
@@ -57,7 +68,7 @@ void __init lkl_clock_setup(void)
 void read_persistent_clock64(struct timespec64 *time)
 {
 	*time = ns_to_timespec64(untrusted_boot.realtime_ns +
-				 cycles_to_ns(get_cycles() - untrusted_boot.tsc));
+				 cycles_to_ns(lkl_cycles() - untrusted_boot.tsc));
 }
 
 static u64 read_tsc(struct clocksource *source)
@@ -76,6 +87,9 @@ static struct clocksource tsc = {
 
 struct clocksource *__init clocksource_default_clock(void)
 {
+	/* Programs that see the other name read the counter themselves. */
+	if (enclave_is_sgx1())
+		tsc.name = "host";
 	if (!tsc.mult)
 		clocksource_register_khz(&tsc, tsc_khz);
 	return &tsc;
@@ -89,7 +103,7 @@ static void set_deadline(u64 deadline)
 
 static int set_next_event(unsigned long cycles, struct clock_event_device *timer)
 {
-	u64 deadline = get_cycles() + cycles;
+	u64 deadline = lkl_cycles() + cycles;
 	u64 past_tick = (u64)timer->next_event % TICK_NSEC;
 
 	host_write64(&host_cpu(smp_processor_id())->tick, deadline - lkl_ns_to_cycles(past_tick));
@@ -122,7 +136,7 @@ void lkl_timer_interrupt(void)
 
 	/* Devices kick too, when their completions are left lying. */
 	lkl_poll_soon();
-	if (get_cycles() < this_cpu_read(lkl_deadline) || !timer->event_handler) {
+	if (lkl_cycles() < this_cpu_read(lkl_deadline) || !timer->event_handler) {
 		/* A kick that came just too early has used up the host's timer. */
 		this_cpu_write(lkl_deadline_moved, true);
 		return;
@@ -160,9 +174,15 @@ void __init time_init(void)
 
 void __delay(unsigned long cycles)
 {
-	u64 start = get_cycles();
+	u64 start = lkl_cycles();
 
-	while (get_cycles() - start < cycles)
+	/* The host's word is of unknown age, so count from its next value. */
+	if (enclave_is_sgx1()) {
+		while (lkl_cycles() == start)
+			cpu_relax();
+		start = lkl_cycles();
+	}
+	while (lkl_cycles() - start < cycles)
 		cpu_relax();
 }
 

@@ -13,6 +13,7 @@
 #include <asm/sections.h>
 
 #include "internal.h"
+#include "sgx1.h"
 
 enum vector {
 	VECTOR_DIVIDE = 0,
@@ -185,12 +186,14 @@ void lkl_program_event(struct pt_regs *regs)
 		return;
 	}
 	irqentry_enter_from_user_mode(regs);
+	if (regs->vector == EVENT_UNRECORDED)
+		sgx1_explain_fault(regs);
 	/*
 	 * Before interrupts are on, because then another CPU may patch the instruction. One that
 	 * cannot be read runs again: a host that hides the page must not turn a call into SIGILL.
 	 */
 	if (regs->vector == VECTOR_INVALID_OPCODE &&
-	    (!read_opcode(regs, &opcode) || lkl_patch_trap(regs))) {
+	    (!read_opcode(regs, &opcode) || lkl_patch_trap(regs) || sgx1_emulate_counter(regs))) {
 		return_from_event(regs);
 		return;
 	}
@@ -211,6 +214,10 @@ void lkl_kernel_fault(struct pt_regs *regs)
 {
 	const struct exception_table_entry *fixup = search_exception_tables(regs->ip);
 
+	if (regs->vector == VECTOR_INVALID_OPCODE && sgx1_emulate_counter(regs))
+		return;
+	if (regs->vector == EVENT_UNRECORDED)
+		sgx1_explain_fault(regs);
 	if (regs->vector == VECTOR_PAGE_FAULT) {
 		if (lkl_fault_is_spurious(regs->address, regs->error_code))
 			return;

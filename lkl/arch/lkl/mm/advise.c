@@ -7,6 +7,7 @@
 #include <asm/patch.h>
 
 #include "internal.h"
+#include "sgx1.h"
 
 /* Gets the part of the caller's range that lies in one mapping. */
 typedef int (*action_t)(struct vm_area_struct *vma, unsigned long start, unsigned long end,
@@ -88,7 +89,7 @@ static int protect(struct vm_area_struct *vma, unsigned long start, unsigned lon
 		return -EACCES;
 	if (access == (vma->vm_flags & VM_ACCESS_FLAGS))
 		return 0;
-	error = split_vmas(vma->vm_mm, start, end);
+	error = (access ? sgx1_fill(vma, start, end) : 0) ?: split_vmas(vma->vm_mm, start, end);
 	if (error)
 		return error;
 	vma = vma_lookup(vma->vm_mm, start);
@@ -131,6 +132,7 @@ static int discard(struct vm_area_struct *vma, unsigned long start, unsigned lon
 		return error;
 	lkl_patch_forget(vma, start, end);
 	discard_private(vma->vm_mm, start, end);
+	sgx1_refill(vma->vm_mm, start, end);
 	return 0;
 }
 

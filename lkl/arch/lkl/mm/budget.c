@@ -5,12 +5,13 @@
  * What nobody has committed yet is spare, and Linux counts it as free. The page allocator commits
  * spare pages when its lists run dry. Programs commit them at their own addresses; when too few are
  * left, they allocate pages from Linux, which reclaims or kills as usual, and give those back to
- * the host instead.
+ * the host instead. On SGX1 the budget is the kernel's alone: programs have their heaps.
  */
 #include <linux/swap.h>
 #include <linux/vmstat.h>
 
 #include "internal.h"
+#include "sgx1.h"
 #include <mm/internal.h>
 
 /* 2 MiB. */
@@ -51,12 +52,15 @@ static void add_spare(unsigned long pages)
 static void count_for_programs(long pages)
 {
 	mod_node_page_state(NODE_DATA(0), NR_ANON_MAPPED, pages);
+	if (enclave_is_sgx1())
+		sgx1_count_free(-pages);
 }
 
 void budget_refund(unsigned long pages)
 {
 	count_for_programs(-pages);
-	add_spare(pages);
+	if (!enclave_is_sgx1())
+		add_spare(pages);
 }
 
 void budget_open(unsigned long pages)
@@ -153,7 +157,7 @@ int budget_charge_gfp(unsigned long pages, gfp_t gfp)
 {
 	unsigned long taken = 0;
 
-	while ((taken += take_spare(pages - taken)) < pages) {
+	while (!enclave_is_sgx1() && (taken += take_spare(pages - taken)) < pages) {
 		unsigned long more = take_from_kernel(gfp);
 
 		if (!more) {

@@ -14,6 +14,7 @@
 #include <asm/cpuid.h>
 
 #include "internal.h"
+#include "sgx1.h"
 
 /* Stacks do not grow: each is reserved whole, above a guard. */
 #define MIN_STACK SZ_128K
@@ -311,6 +312,8 @@ static int replace_process(struct linux_binprm *bprm, struct elf *program, struc
 		error = map_image(interpreter);
 	if (!error)
 		error = build_stack(bprm, program, interpreter);
+	if (error == -ENOMEM)
+		sgx1_kill_for_lack_of_memory();
 	if (error)
 		return error;
 	record_layout(current->mm, program);

@@ -7,6 +7,7 @@
 #include <asm/patch.h>
 
 #include "internal.h"
+#include "sgx1.h"
 
 /* Enough for most children to reach exec. It counts as part of the cost of their first turn. */
 #define HEAD_START_NS (2 * NSEC_PER_MSEC)
@@ -63,6 +64,8 @@ static void hand_over(struct mm_struct *child)
 		if (vma->vm_flags & VM_WIPEONFORK)
 			decommit(start, end);
 		add_mm_counter(child, MM_ANONPAGES, count_committed(start, end));
+		if (vma->vm_flags & VM_WIPEONFORK)
+			sgx1_refill(child, start, end);
 		change_permissions(start, end, PAGES_ALL, enforced_permissions(vma));
 		space_set_owner(start, end, child);
 	}

@@ -7,6 +7,7 @@
 #include <asm/sections.h>
 
 #include "internal.h"
+#include "sgx1.h"
 #include <mm/internal.h>
 
 /* Keeps the bitmap below LKL_MEMMAP. */
@@ -68,6 +69,10 @@ void __init lkl_memory_setup(void)
 	 */
 	lkl_ram_start = ALIGN(__pa(pfn_to_page(PHYS_PFN(TASK_SIZE))), SZ_1G);
 	lkl_ram_end = lkl_ram_start + ALIGN(memory + memory / 4, PAGE_SIZE << MAX_PAGE_ORDER);
+	if (enclave_is_sgx1()) {
+		lkl_ram_start = sgx1_layout->ram_start;
+		lkl_ram_end = sgx1_layout->ram_end;
+	}
 	boot_ram_end = lkl_ram_start + boot_size;
 	pages_commit(lkl_ram_start, PHYS_PFN(boot_size));
 	budget_commit_memmap(lkl_ram_start, ALIGN(boot_ram_end, PAGE_SIZE << MAX_PAGE_ORDER));
@@ -92,6 +97,10 @@ void __init mem_init(void)
 {
 	unsigned long pages = PHYS_PFN(lkl_params->memory);
 
+	if (enclave_is_sgx1()) {
+		pages = boot_pages + PHYS_PFN(lkl_ram_end - boot_ram_end);
+		sgx1_open_heaps();
+	}
 	if (pages < boot_pages + PHYS_PFN(SZ_8M))
 		lkl_fail("%llu MiB is too little memory to start in; raise --memory",
 			 lkl_params->memory / SZ_1M);
@@ -109,6 +118,8 @@ void free_initmem(void)
 
 void __init free_initrd_mem(unsigned long start, unsigned long end)
 {
+	if (enclave_is_sgx1())
+		return;
 	pages_release(start, PFN_UP(end - start));
 	budget_open(PFN_UP(end - start));
 }

@@ -11,6 +11,7 @@
 #include <linux/syscalls.h>
 
 #include "internal.h"
+#include "sgx1.h"
 
 #define DEV_ZERO MKDEV(MEM_MAJOR, 5)
 
@@ -212,7 +213,7 @@ unsigned long do_mmap(struct file *file, unsigned long address, unsigned long si
 	}
 	address = map(vma, address, size, flags);
 	lkl_release_turn(mm);
-	return address;
+	return sgx1_fill_new(mm, address, size);
 }
 
 int do_munmap(struct mm_struct *mm, unsigned long start, size_t size, struct list_head *unused)

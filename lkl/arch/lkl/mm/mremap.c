@@ -7,6 +7,7 @@
 #include <asm/patch.h>
 
 #include "internal.h"
+#include "sgx1.h"
 
 /* Maps [start, end), which is claimed and empty, as a continuation of `vma` from `from` on. */
 static struct vm_area_struct *map_like(struct vm_area_struct *vma, unsigned long from,
@@ -171,6 +172,10 @@ SYSCALL_DEFINE5(mremap, unsigned long, start, unsigned long, old_size, unsigned 
 	result = lkl_hold_turn(mm);
 	if (!result) {
 		result = remap(mm, start, old_size, new_size, flags, target);
+		if (!IS_ERR_VALUE(result)) {
+			sgx1_refill(mm, result, result + new_size);
+			sgx1_refill(mm, start, start + (flags & MREMAP_DONTUNMAP ? old_size : 0));
+		}
 		lkl_release_turn(mm);
 	}
 	mmap_write_unlock(mm);

@@ -7,6 +7,7 @@
 #include <linux/workqueue.h>
 
 #include "internal.h"
+#include "sgx1.h"
 
 /* Owners other than an mm_struct and SPACE_SHARED. No mapping can join these. */
 #define KERNEL_CODE xa_mk_value(1)
@@ -94,8 +95,8 @@ static unsigned long take(void *owner, unsigned long start, unsigned long size)
 
 bool space_contains(unsigned long start, unsigned long end)
 {
-	return start < end && ((start >= ENCLAVE_FLOOR && end <= ENCLAVE_IMAGE) ||
-			       (start >= lkl_ram_end && end <= TASK_SIZE));
+	return start < end && ((start >= ENCLAVE_FLOOR && end <= LOW_SPACE_END) ||
+			       (start >= lkl_ram_end && end <= HIGH_SPACE_END));
 }
 
 unsigned long space_users(unsigned long address)
@@ -208,6 +209,8 @@ static unsigned long gap_to_grow(unsigned long size)
 	static unsigned long slot;
 
 	slot = (slot + 1) % SLOTS;
+	if (enclave_is_sgx1())
+		return lowest_gap(sgx1_slot(slot), LOW_SPACE_END, 2 * size + SZ_1M);
 	return lowest_gap(lkl_ram_end + slot * SLOT_SIZE, TASK_SIZE, 2 * size + SLOT_SIZE / 2);
 }
 
@@ -217,11 +220,15 @@ unsigned long space_allocate(void *owner, unsigned long size, enum placement pla
 	unsigned long start = 0;
 
 	guard(mutex)(&space_lock);
-	if (placement == PLACE_32BIT)
-		return take(owner, highest_gap(SZ_1G, ENCLAVE_IMAGE, size), size);
 	if (placement == PLACE_TO_GROW)
 		start = gap_to_grow(size);
-	return take(owner, start ?: highest_gap(lkl_ram_end, TASK_SIZE, size), size);
+	if (!start && placement != PLACE_32BIT)
+		start = highest_gap(lkl_ram_end, HIGH_SPACE_END, size);
+	if (!start && enclave_is_sgx1())
+		start = highest_gap(ENCLAVE_FLOOR, LOW_SPACE_END, size);
+	else if (placement == PLACE_32BIT)
+		start = highest_gap(SZ_1G, ENCLAVE_IMAGE, size);
+	return take(owner, start, size);
 }
 
 /* If the room is taken after all, brk() fails and malloc() turns to mmap(). */
@@ -282,11 +289,18 @@ static unsigned long claim_for_code(unsigned long near, unsigned long size)
 	unsigned long high = (near + SZ_1G) & PAGE_MASK;
 
 	guard(mutex)(&space_lock);
+	/* All of the low heap is in reach. Linkers leave its first 2 MiB alone. */
+	if (near < ENCLAVE_IMAGE && enclave_is_sgx1())
+		return take(KERNEL_CODE,
+			    lowest_gap(ENCLAVE_FLOOR, SZ_2M, size) ?:
+				    highest_gap(ENCLAVE_FLOOR, LOW_SPACE_END, size),
+			    size);
 	if (near < ENCLAVE_IMAGE)
 		return take(KERNEL_CODE, highest_gap(ENCLAVE_FLOOR, min(high, ENCLAVE_IMAGE), size),
 			    size);
 	return take(KERNEL_CODE,
-		    lowest_gap(max(high - SZ_2G, lkl_ram_end), min(high, TASK_SIZE), size), size);
+		    lowest_gap(max(high - SZ_2G, lkl_ram_end), min(high, HIGH_SPACE_END), size),
+		    size);
 }
 
 unsigned long lkl_alloc_code(unsigned long near, unsigned long size)

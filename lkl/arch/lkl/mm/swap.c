@@ -3,12 +3,19 @@
 #include <linux/sched/mm.h>
 
 #include "internal.h"
+#include "sgx1.h"
 
 /* Reclaims, but neither kills nor waits for a kill. */
 #define GFP_SAVE (GFP_KERNEL | __GFP_RETRY_MAYFAIL | __GFP_NOWARN)
 
 #define for_each_saved(index, copy, mm, start, end) \
 	xa_for_each_range((mm)->context.saved, index, copy, PHYS_PFN(start), PHYS_PFN(end) - 1)
+
+static void free_copy(void *copy)
+{
+	if (copy != empty_zero_page)
+		free_page((unsigned long)copy);
+}
 
 void drop_saved(struct mm_struct *mm, unsigned long start, unsigned long end)
 {
@@ -17,19 +24,22 @@ void drop_saved(struct mm_struct *mm, unsigned long start, unsigned long end)
 
 	for_each_saved(index, copy, mm, start, end) {
 		xa_erase(mm->context.saved, index);
-		free_page((unsigned long)copy);
+		free_copy(copy);
 	}
 }
 
 static int save_page(struct mm_struct *mm, unsigned long address)
 {
-	void *copy = (void *)__get_free_page(GFP_SAVE);
+	/* On SGX1 most pages, such as a stack's, are committed and have never been used. */
+	bool is_blank = enclave_is_sgx1() && !memchr_inv((void *)address, 0, PAGE_SIZE);
+	void *copy = is_blank ? empty_zero_page : (void *)__get_free_page(GFP_SAVE);
 
 	if (!copy || xa_insert(mm->context.saved, PHYS_PFN(address), copy, GFP_SAVE)) {
-		free_page((unsigned long)copy);
+		free_copy(copy);
 		return -ENOMEM;
 	}
-	copy_page(copy, (void *)address);
+	if (!is_blank)
+		copy_page(copy, (void *)address);
 	return 0;
 }
 

@@ -4,6 +4,7 @@
 #define _ASM_LKL_VDSO_CLOCK_H
 
 #include <vdso/datapage.h>
+#include <enclave/hostmem.h>
 #include <asm/timex.h>
 #include <asm/vcpu.h>
 
@@ -11,13 +12,17 @@ struct lkl_vdso_data {
 	struct vdso_data clocks[CS_BASES];
 	/* The largest TSC value that anybody has seen. */
 	u64 latest __aligned(64);
+	/* On SGX1, where the host writes the TSC's value. */
+	const u64 __host *host_word;
 };
 
-/* The host can set each thread's TSC as it likes. It can stall this clock, but not turn it back. */
+/* The host sets each thread's TSC, or the word, as it likes. It can stall this clock, but not turn
+ * it back. */
 static __always_inline u64 lkl_steady_cycles(void)
 {
-	u64 *latest = &vcpu_read(vdso_data)->latest;
-	u64 seen = READ_ONCE(*latest), now = get_cycles();
+	struct lkl_vdso_data *data = vcpu_read(vdso_data);
+	u64 *latest = &data->latest, seen = READ_ONCE(*latest);
+	u64 now = unlikely(data->host_word) ? host_read64(data->host_word) : get_cycles();
 
 	while (now > seen) {
 		u64 found = __sync_val_compare_and_swap(latest, seen, now);
