@@ -8,7 +8,7 @@ set -eu
 source=$1 tree=$2
 here=$(cd "$(dirname "$0")" && pwd)
 
-if [ "$(readlink "$tree/Kbuild")" != "$source/Kbuild" ]; then
+if [ "$(realpath -q "$tree/Kbuild")" != "$(realpath "$source/Kbuild")" ]; then
 	rm -rf "$tree" "$tree.new"
 	mkdir -p "$tree.new"
 	cp -rs "$source/." "$tree.new"
