@@ -215,7 +215,7 @@ host_call:
 .Lstop:
 	/* Nothing can forbid an ERESUME, so it must lead nowhere. */
 	movq	$.Lstopped, SSA_RIP(%rbx)
-	mov	%r8, %rdx
+	xor	%edx, %edx
 	jmp	.Labort
 .Lstopped:
 	pause

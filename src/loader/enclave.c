@@ -5,6 +5,7 @@
 #include <pthread.h>
 #include <string.h>
 
+#include "loader/bundle.h"
 #include "loader/sgx/clock.h"
 #include "loader/sgx/cpuid.h"
 #include "loader/sgx/debug_key.h"
@@ -89,6 +90,20 @@ int enclave_build(const struct enclave_config *config)
 	result = image_read(&image, &chosen) ? -1 : load_image(&image);
 	image_free(&image);
 	return result;
+}
+
+int enclave_build_signed(enum enclave_mode mode, struct bundle *bundle)
+{
+	bool failed;
+
+	tsc_begin_calibration();
+	sgx1_layout = image_is_sgx1(&bundle->image);
+	instance.presigned = &bundle->sigstruct;
+	failed = open_driver(mode) || instance_create(&instance, &bundle->image) ||
+		 instance_init(&instance, &bundle->sigstruct) ||
+		 instance_map(&instance, &bundle->image);
+	image_free(&bundle->image);
+	return failed ? -1 : 0;
 }
 
 const char *enclave_fallback_cause(void)

@@ -13,6 +13,8 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#include "abi/production.h"
+
 enum enclave_mode {
 	ENCLAVE_AUTO,
 	ENCLAVE_HARDWARE,
@@ -33,6 +35,9 @@ struct enclave_config {
 	unsigned int initrd_count;
 	unsigned int cpus; /* as given to wake_init() */
 	uint64_t memory; /* bytes */
+	/* To lay out a production enclave. */
+	struct enclave_policy policy;
+	const void *signed_records;
 };
 
 /*
@@ -44,7 +49,8 @@ struct enclave_host {
 	uint64_t flags;
 	const void *pci, *console, *launch, *debug;
 	size_t launch_size;
-	/* Serves HOST_PCI_*, HOST_CONSOLE_NOTIFY and HOST_DEBUG. The arguments are unchecked. */
+	/* Serves the calls about devices, the console, quotes and debugging. The arguments are
+	 * unchecked. */
 	long (*serve)(unsigned int cpu, unsigned long call, const unsigned long args[4]);
 	/* Takes a piece of the kernel's log. May be NULL. */
 	void (*log)(const char *text, size_t size);
@@ -57,6 +63,10 @@ struct enclave_counters {
 
 /* Builds, measures, signs and initialises. Returns 0, or -1 and sets enclave_error(). */
 int enclave_build(const struct enclave_config *config);
+
+/* Likewise, for one that is laid out and signed already. It frees the bundle's pages. */
+struct bundle;
+int enclave_build_signed(enum enclave_mode mode, struct bundle *bundle);
 
 /* Why ENCLAVE_AUTO fell back to emulation, such as "this CPU has no SGX". NULL if it did not. */
 const char *enclave_fallback_cause(void);

@@ -8,6 +8,7 @@
 /* ENCLU and its leaves. */
 #define ENCLU_SIZE 3
 #define EREPORT 0
+#define EGETKEY 1
 #define EENTER 2
 #define ERESUME 3
 #define EEXIT 4

@@ -190,6 +190,22 @@ static int add_params(struct image *image, const struct enclave_config *config,
 		.cpus = config->cpus,
 		.initrd_size = initrd_size,
 	};
+	memcpy(page->contents + (ENCLAVE_POLICY - ENCLAVE_PARAMS), &config->policy,
+	       sizeof(config->policy));
+	return 0;
+}
+
+static int add_signed_records(struct image *image, const struct enclave_config *config)
+{
+	uint64_t size = config->policy.signed_size;
+	struct image_segment *segment;
+
+	if (!size)
+		return 0;
+	segment = add_segment(image, ENCLAVE_SIGNED, size, SECINFO_REG | SECINFO_R);
+	if (!segment)
+		return -1;
+	memcpy(segment->contents, config->signed_records, size);
 	return 0;
 }
 
@@ -254,6 +270,8 @@ int image_read(struct image *image, const struct enclave_config *config)
 	for (unsigned int cpu = 0; cpu < config->cpus; cpu++)
 		if (add_cpu(image, cpu, entry))
 			return -1;
+	if (add_signed_records(image, config))
+		return -1;
 	return config->layout == ENCLAVE_LAYOUT_SGX1 ? heap_add(image, config->memory) : 0;
 }
 

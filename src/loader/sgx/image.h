@@ -21,7 +21,7 @@ struct image {
 	uint64_t size; /* of the enclave's address range */
 	unsigned int segment_count;
 	/* In ascending order. */
-	struct image_segment segments[IMAGE_MAX_ELF_SEGMENTS + IMAGE_MAX_UNMEASURED_SEGMENTS + 2 +
+	struct image_segment segments[IMAGE_MAX_ELF_SEGMENTS + IMAGE_MAX_UNMEASURED_SEGMENTS + 3 +
 				      2 * ENCLAVE_MAX_CPUS];
 };
 

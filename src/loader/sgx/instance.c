@@ -69,6 +69,13 @@ int instance_create(struct instance *instance, const struct image *image)
 	if (!image_is_sgx1(image) && !instance->driver.has_sgx2)
 		return FAILURE(
 			"this enclave has the SGX2 layout, and this host offers only SGX1; sign it for the SGX1 layout");
+	if (instance->presigned) {
+		secs.attributes = instance->presigned->body.attributes;
+		secs.xfrm = instance->presigned->body.xfrm;
+	}
+	if (secs.xfrm & ~instance->driver.xfrm)
+		return FAILURE(
+			"this host lacks the vector registers that the enclave was signed for; sign it with a lower xfrm");
 	error = instance->driver.ioctl(SGX_IOC_ENCLAVE_CREATE, &request);
 	if (error)
 		return FAILURE(

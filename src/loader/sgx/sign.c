@@ -73,14 +73,23 @@ static bool add_signature(struct sgx_sigstruct *sigstruct, EVP_PKEY *key, BN_CTX
 	       store_quotient(sigstruct->q2, power, signature, modulus, pool);
 }
 
-bool sign_debug_enclave(struct sgx_sigstruct *sigstruct, const uint8_t mrenclave[SGX_HASH_SIZE],
-			uint32_t miscselect, time_t date, EVP_PKEY *key)
+static bool sign(struct sgx_sigstruct *sigstruct, EVP_PKEY *key)
 {
 	BN_CTX *pool = BN_CTX_new();
 	bool done;
 
 	if (!pool)
 		return false;
+	BN_CTX_start(pool);
+	done = add_signature(sigstruct, key, pool);
+	BN_CTX_end(pool);
+	BN_CTX_free(pool);
+	return done;
+}
+
+static void describe(struct sgx_sigstruct *sigstruct, const uint8_t mrenclave[SGX_HASH_SIZE],
+		     uint32_t miscselect, time_t date)
+{
 	*sigstruct = (struct sgx_sigstruct){
 		.header.magic0 = { SIGSTRUCT_MAGIC0 },
 		.header.date = decimal_date(date),
@@ -88,16 +97,31 @@ bool sign_debug_enclave(struct sgx_sigstruct *sigstruct, const uint8_t mrenclave
 		.exponent = SGX_KEY_EXPONENT,
 		.body.miscselect = miscselect,
 		.body.miscselect_mask = UINT32_MAX,
-		.body.attributes = DEBUG_ENCLAVE_ATTRIBUTES,
 		.body.attributes_mask = UINT64_MAX,
-		/* AVX and AVX-512 are left to the host, since its CPU may lack them. */
-		.body.xfrm = XFRM_LEGACY,
-		.body.xfrm_mask = ~(uint64_t)ENCLAVE_XFRM_MAX | XFRM_LEGACY,
 	};
 	memcpy(sigstruct->body.mrenclave, mrenclave, SGX_HASH_SIZE);
-	BN_CTX_start(pool);
-	done = add_signature(sigstruct, key, pool);
-	BN_CTX_end(pool);
-	BN_CTX_free(pool);
-	return done;
+}
+
+bool sign_debug_enclave(struct sgx_sigstruct *sigstruct, const uint8_t mrenclave[SGX_HASH_SIZE],
+			uint32_t miscselect, time_t date, EVP_PKEY *key)
+{
+	describe(sigstruct, mrenclave, miscselect, date);
+	sigstruct->body.attributes = DEBUG_ENCLAVE_ATTRIBUTES;
+	/* AVX and AVX-512 are left to the host, since its CPU may lack them. */
+	sigstruct->body.xfrm = XFRM_LEGACY;
+	sigstruct->body.xfrm_mask = ~(uint64_t)ENCLAVE_XFRM_MAX | XFRM_LEGACY;
+	return sign(sigstruct, key);
+}
+
+bool sign_production_enclave(struct sgx_sigstruct *sigstruct,
+			     const struct production_identity *identity, EVP_PKEY *key)
+{
+	/* Without a date, the same input gives the same bytes. */
+	describe(sigstruct, identity->mrenclave, identity->miscselect, 0);
+	sigstruct->body.attributes = SGX_ATTRIBUTE_MODE64BIT;
+	sigstruct->body.xfrm = identity->xfrm;
+	sigstruct->body.xfrm_mask = UINT64_MAX;
+	sigstruct->body.product = identity->product;
+	sigstruct->body.version = identity->version;
+	return sign(sigstruct, key);
 }

@@ -1,19 +1,19 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The leaves of ENCLU that stay in the enclave: EREPORT, EACCEPT, EACCEPTCOPY and EMODPE. */
+/* The leaves of ENCLU that stay in the enclave: EREPORT, EGETKEY, EACCEPT, EACCEPTCOPY and EMODPE.
+ */
 #include "loader/sgx/emulator/leaves.h"
 
 #include <sys/mman.h>
 
 #include "abi/host.h"
 #include "loader/sgx/emulator/epcm.h"
+#include "loader/sgx/emulator/keys.h"
 #include "loader/sgx/emulator/switches.h"
 #include "loader/sgx/emulator/util.h"
 
 #define SECINFO_STATE (SECINFO_PENDING | SECINFO_MODIFIED | SECINFO_PR)
 #define SECINFO_FLAGS (SECINFO_TYPE | SECINFO_STATE | SECINFO_RWX)
 #define HUGE_PAGE_SIZE (2ULL << 20)
-/* No report of a real CPU has this for its security version. */
-#define EMULATED_CPUSVN "rkt-io emulated"
 
 /* The pages that one trap deals with. */
 struct run {
@@ -132,9 +132,27 @@ static bool ereport(const struct sgx_gprs *registers, struct exception *exceptio
 	memcpy(report.data, (void *)registers->rcx, sizeof(report.data));
 	memcpy(report.mrenclave, secs.mrenclave, SGX_HASH_SIZE);
 	memcpy(report.mrsigner, secs.mrsigner, SGX_HASH_SIZE);
+	keys_authenticate(&report, (const struct sgx_target_info *)registers->rbx);
 	if (!open_operand(registers->rdx, 512, SECINFO_W, exception))
 		return false;
 	memcpy((void *)registers->rdx, &report, sizeof(report));
+	return true;
+}
+
+static bool egetkey(struct sgx_gprs *registers, struct exception *exception)
+{
+	struct sgx_key_request request;
+
+	if (!open_operand(registers->rbx, sizeof(request), SECINFO_R, exception))
+		return false;
+	memcpy(&request, (void *)registers->rbx, sizeof(request));
+	if (!open_operand(registers->rcx, SGX_DERIVED_KEY_SIZE, SECINFO_W, exception))
+		return false;
+	if (!keys_request_is_valid(&request))
+		return protection_fault(exception);
+	registers->rax = keys_get(&secs, &request, (uint8_t *)registers->rcx);
+	registers->rflags =
+		(registers->rflags & ~RFLAGS_ARITHMETIC) | (registers->rax ? RFLAGS_ZF : 0);
 	return true;
 }
 
@@ -259,6 +277,9 @@ bool leaf_run(struct sgx_gprs *registers, struct exception *exception)
 	switch ((uint32_t)registers->rax) {
 	case EREPORT:
 		done = ereport(registers, exception);
+		break;
+	case EGETKEY:
+		done = egetkey(registers, exception);
 		break;
 	case EMODPE:
 		done = switches.sgx1 ? protection_fault(exception) : emodpe(registers, exception);

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Offers the emulator as a driver, if this host can run it. */
 #include <asm/hwcap2.h>
+#include <errno.h>
 #include <sys/auxv.h>
 #include <sys/prctl.h>
 
@@ -11,6 +12,12 @@
 #include "loader/sgx/emulator/switch.h"
 #include "loader/sgx/emulator/switches.h"
 #include "loader/sgx/emulator/trap.h"
+
+/* As EDBGRD. */
+static int peek(uint64_t address, void *buffer, size_t size)
+{
+	return secs.attributes & SGX_ATTRIBUTE_DEBUG ? epcm_peek(address, buffer, size) : -EIO;
+}
 
 const char *sgx_open_emulator(struct sgx_driver *driver)
 {
@@ -31,7 +38,7 @@ const char *sgx_open_emulator(struct sgx_driver *driver)
 		.ioctl = emulator_ioctl,
 		.mmap = epcm_mmap,
 		.enter = emulator_vdso,
-		.peek = epcm_peek,
+		.peek = peek,
 		.attach_thread = trap_attach_thread,
 		.handle_signal = trap_handle_signal,
 	};

@@ -1,0 +1,76 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Serves each request for a quote on a thread of its own, so that no virtual CPU waits. */
+#include "loader/quoting/quoting.h"
+
+#include <errno.h>
+#include <pthread.h>
+#include <signal.h>
+#include <stdatomic.h>
+#include <stdint.h>
+#include <string.h>
+
+#include "loader/enclave.h"
+#include "loader/quoting/aesm.h"
+#include "loader/report.h"
+
+static struct host_quoting shared;
+static atomic_bool busy;
+
+/* These belong to whoever set `busy`. */
+static struct aesm aesm;
+static __u8 report[QUOTING_REPORT_SIZE];
+
+static void *work(void *request)
+{
+	long size = (uintptr_t)request == QUOTING_GET_TARGET ?
+			    aesm_get_target(&aesm, shared.answer) :
+			    aesm_get_quote(&aesm, report, shared.answer);
+
+	if (size < 0)
+		report_warn("no quote from the quoting service at %s: %s", aesm.socket, aesm.error);
+	__atomic_store_n(&shared.result, size < 0 ? -EIO : size, __ATOMIC_RELEASE);
+	busy = false;
+	return NULL;
+}
+
+static int start_work(unsigned long request)
+{
+	pthread_attr_t attributes;
+	pthread_t thread;
+	sigset_t all;
+	int error;
+
+	/* The emulator answers `cpuid` from the handler of this one. */
+	sigfillset(&all);
+	sigdelset(&all, SIGSEGV);
+	pthread_attr_init(&attributes);
+	pthread_attr_setdetachstate(&attributes, PTHREAD_CREATE_DETACHED);
+	pthread_attr_setsigmask_np(&attributes, &all);
+	error = pthread_create(&thread, &attributes, work, (void *)request);
+	pthread_attr_destroy(&attributes);
+	return error;
+}
+
+long quoting_call(const char *socket, unsigned long request)
+{
+	int error;
+
+	if (request == QUOTING_LOCATE)
+		return (uintptr_t)&shared;
+	if (request != QUOTING_GET_TARGET && request != QUOTING_GET_QUOTE)
+		return -EINVAL;
+	if (!socket && enclave_is_emulated()) {
+		report_warn("Intel's service cannot quote an emulated enclave; "
+			    "run `rkt-io mock-quoting`, and name its socket with --aesm");
+		return -ENODEV;
+	}
+	if (atomic_exchange(&busy, true))
+		return -EBUSY;
+	aesm.socket = socket ?: AESM_DEFAULT_SOCKET;
+	memcpy(report, shared.report, sizeof(report));
+	shared.result = 0;
+	error = start_work(request);
+	if (error)
+		busy = false;
+	return -error;
+}
