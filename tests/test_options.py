@@ -55,7 +55,6 @@ def test_bad_value_is_named_with_its_option(option, value):
     ("arguments", "cause"),
     [
         ("", "no image"),
-        ("disk.img", "no program"),
         ("--cpus", "--cpus needs a value"),
         ("--stats= disk.img true", "--stats needs a value"),
         ("--mem 1G disk.img true", "unknown option --mem;"),

@@ -3,7 +3,7 @@
 #ifndef LOADER_HELP_H
 #define LOADER_HELP_H
 
-#define USAGE "rkt-io-run [OPTIONS] IMAGE PROGRAM [ARGS...]"
+#define USAGE "rkt-io-run [OPTIONS] IMAGE [PROGRAM [ARGS...]]"
 
 void help_print(void);
 

@@ -88,6 +88,8 @@ bool launch_describe(struct buffer *launch, const struct options *options,
 	struct launch_nic nic = { .mtu = options->mtu };
 	bool has_keys = false;
 
+	if (options->to_entry_point)
+		add(launch, LAUNCH_ENTRY_POINT, "", 0);
 	for (char **argument = options->arguments; *argument; argument++)
 		add_text(launch, LAUNCH_ARGUMENT, *argument);
 	add_texts(launch, LAUNCH_VARIABLE, &options->file_variables);

@@ -134,11 +134,9 @@ void options_parse(struct options *options, char **argv)
 		options->disks[0].source = *words++;
 	if (*words && !strcmp(*words, "--"))
 		words++;
-	else if (*words && **words == '-')
+	else if (*words && **words == '-' && !options->to_entry_point)
 		report_fail("%s comes after the image; options go before it", *words);
-	if (!*words)
-		report_fail("no program given to run from %s; usage: " USAGE,
-			    options->disks[0].source);
+	options->to_entry_point |= !*words;
 	options->arguments = words;
 	options->user_net |= options->ports.size && !options->has_net;
 	sgxlkl_apply(options);

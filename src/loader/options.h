@@ -28,6 +28,7 @@ struct options {
 	uint64_t memory;
 
 	char **arguments;
+	bool to_entry_point; /* the arguments, if any, do not start with a program */
 	struct buffer file_variables, variables, sysctls; /* lists of text */
 	const char *workdir, *user, *hostname;
 

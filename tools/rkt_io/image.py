@@ -123,7 +123,7 @@ def check_image(image: Path) -> None:
     """Raise unless the file system is consistent and was unmounted."""
     report = run_tool("e2fsck", "-fn", image.absolute())
     # With -n, e2fsck exits with 0 despite wrong summary counts or a journal to replay.
-    if "? no" in report:
+    if "? no" in report.replace("Optimize? no", ""):
         raise Error(f"{image} is damaged: {report}")
     if "needs_recovery" in run_tool("dumpe2fs", "-h", image.absolute()):
         raise Error(f"{image} was not unmounted")

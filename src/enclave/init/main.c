@@ -11,6 +11,7 @@
 #include "enclave/init/network.h"
 #include "enclave/init/program.h"
 #include "enclave/init/root.h"
+#include "enclave/init/start.h"
 #include "enclave/init/supervise.h"
 #include "enclave/init/sysctl.h"
 #include "enclave/init/user.h"
@@ -46,6 +47,7 @@ int main(void)
 	configure_kernel(&description);
 	disks_open(&description);
 	enter_root(disk_folder(0));
+	start_apply(&description);
 	user_find(&user, description.user);
 	return_to_initramfs();
 	root_lacks_something = root_survey(&description);

@@ -90,6 +90,8 @@ static const char *parse_line(struct start *start, char *line)
 		start->has_version = true;
 		if (strcmp(key, "version"))
 			return "expected `version " VERSION "`";
+		value += strspn(value, BLANKS);
+		value[strcspn(value, BLANKS)] = '\0';
 		return strcmp(value, VERSION) ? "this release reads only version " VERSION : NULL;
 	}
 	if (!strcmp(key, "entrypoint")) {

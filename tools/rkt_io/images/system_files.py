@@ -16,7 +16,7 @@ FOLDERS = {
 FILES = {
     "/etc/passwd": b"root:x:0:0:root:/root:/bin/sh\nnobody:x:65534:65534:nobody:/:/bin/false\n",
     "/etc/group": b"root:x:0:\nnogroup:x:65534:\n",
-    "/etc/hosts": b"127.0.0.1 localhost\n::1 localhost\n127.0.1.1 rkt-io\n",
+    "/etc/hosts": b"127.0.0.1 localhost\n::1 localhost\n",
     "/etc/nsswitch.conf": b"passwd: files\ngroup: files\nhosts: files dns\n",
 }
 
