@@ -1,0 +1,54 @@
+# SPDX-License-Identifier: GPL-2.0
+"""What passes natively and is known not to in the enclave. All of it counts against the rates."""
+
+from dataclasses import dataclass
+from fnmatch import fnmatchcase
+
+
+@dataclass(frozen=True)
+class Known:
+    family: str
+    reason: str
+    # Each is ITEM for an item as a whole, or ITEM:CASE. The shell's wildcards apply.
+    patterns: tuple[str, ...]
+
+
+KNOWN = (
+    Known(
+        "selftests",
+        "as on stock Linux 6.12, the signal of a timer that is ignored, set again or deleted is "
+        "still delivered; Linux 6.13 changed that",
+        ("timers/posix_timers:7", "timers/posix_timers:9", "timers/posix_timers:10"),
+    ),
+    Known("stress", "Landlock is not built", ("landlock",)),
+    Known("stress", "seccomp is not built", ("seccomp",)),
+    Known("stress", "there is no remap_file_pages: a page has one address", ("remap",)),
+    Known(
+        "stress",
+        "a segment has one address, so SHM_REMAP there replaces every attachment",
+        ("shm-sysv",),
+    ),
+    Known(
+        "stress",
+        "touched pages of a private mapping keep their content when the file is truncated",
+        ("memfd",),
+    ),
+    Known(
+        "stress",
+        "a child that unmaps its own code and stack runs on in its parent's: one address range",
+        ("vm-segv",),
+    ),
+    Known(
+        "stress",
+        "it must wake a forked waiter within 5 microseconds, but the two take turns",
+        ("futex",),
+    ),
+)
+
+
+def explain(family: str, item: str, case: str) -> Known | None:
+    name = f"{item}:{case}" if case else item
+    for known in KNOWN:
+        if known.family == family and any(fnmatchcase(name, each) for each in known.patterns):
+            return known
+    return None
