@@ -25,15 +25,16 @@ const char *address_text(const struct launch_address *address)
 static int bring_up(const char *name, uint32_t mtu)
 {
 	struct netlink_request request = netlink_begin(RTM_NEWLINK, 0, sizeof(request.link));
+	int index = if_nametoindex(name);
 
-	request.link.ifi_index = if_nametoindex(name);
-	if (!request.link.ifi_index)
+	if (!index)
 		fail("the enclave's kernel found no %s; --verbose shows its log", name);
+	request.link.ifi_index = index;
 	request.link.ifi_flags = request.link.ifi_change = IFF_UP;
 	if (mtu)
 		netlink_add(&request, IFLA_MTU, &mtu, sizeof(mtu));
 	if (!netlink_submit(&request))
-		return request.link.ifi_index;
+		return index;
 	if (mtu && errno == EINVAL)
 		fail("--mtu %u: the network card does not take that size", mtu);
 	fail("cannot bring up %s: %m", name);
