@@ -153,6 +153,9 @@ CASE(processors_and_memory_agree)
 		listed += !strncmp(line, "processor", 9);
 	sscanf(read_text("/sys/devices/system/cpu/online"), "0-%d", &last);
 	CHECK_EQ(listed, last + 1);
+	SHOW(number_after("/proc/cpuinfo", NULL, "cpu family\t:"));
+	SHOW(number_after("/proc/cpuinfo", NULL, "model\t\t:"));
+	CHECK(number_after("/proc/cpuinfo", NULL, "cpu cores\t:") <= listed);
 	CHECK_EQ(sysinfo(&system), 0);
 	CHECK_EQ(system.totalram * system.mem_unit / KIB,
 		 number_after("/proc/meminfo", NULL, "MemTotal:"));

@@ -157,6 +157,19 @@ static void show_text(struct seq_file *file, const char *label, const void *text
 	seq_printf(file, "%s\t: %*pEp\n", label, (int)strnlen(text, size), text);
 }
 
+static void show_signature(struct seq_file *file)
+{
+	u32 regs[4], family, model;
+
+	lkl_cpuid(LEAF_FEATURES, 0, regs);
+	family = regs[EAX] >> 8 & 0xf;
+	model = (regs[EAX] >> 4 & 0xf) | (family >= 6 ? regs[EAX] >> 12 & 0xf0 : 0);
+	if (family == 0xf)
+		family += regs[EAX] >> 20 & 0xff;
+	seq_printf(file, "cpu family\t: %u\nmodel\t\t: %u\nstepping\t: %u\n", family, model,
+		   regs[EAX] & 0xf);
+}
+
 static int show_cpu(struct seq_file *file, void *position)
 {
 	u32 regs[4], brand[12];
@@ -164,9 +177,12 @@ static int show_cpu(struct seq_file *file, void *position)
 	seq_printf(file, "processor\t: %lld\n", *(loff_t *)position);
 	lkl_cpuid(0, 0, regs);
 	show_text(file, "vendor_id", (u32[]){ regs[EBX], regs[EDX], regs[ECX] }, 12);
+	show_signature(file);
 	for (int i = 0; i < 3; i++)
 		lkl_cpuid(LEAF_BRAND + i, 0, &brand[4 * i]);
 	show_text(file, "model name", brand, sizeof(brand));
+	seq_printf(file, "physical id\t: 0\nsiblings\t: %u\ncore id\t\t: %lld\ncpu cores\t: %u\n",
+		   nr_cpu_ids, *(loff_t *)position, nr_cpu_ids);
 	seq_printf(file, "cpu MHz\t\t: %llu.000\nflags\t\t:", lkl_ns_to_cycles(NSEC_PER_USEC));
 	for (const struct feature *f = features; f < features + ARRAY_SIZE(features); f++) {
 		lkl_cpuid(f->leaf, 0, regs);
