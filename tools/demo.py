@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0
-"""Run Debian's fio, iperf3 and redis-server in the enclave, from an encrypted image, over a TAP."""
+"""Run Debian's fio, iperf3 and redis-server in the enclave, from an encrypted image."""
 
 import json
 import os
@@ -10,14 +10,15 @@ import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 
-from rkt_io.host import Argument, Error
-from rkt_io.image import MIB, check_image, create_image, read_file
-from rkt_io.luks import decrypt_image, encrypt_image, generate_key
+from rkt_io.host import Argument, Error, run_tool
+from rkt_io.image import MIB, check_image, read_file
+from rkt_io.luks import decrypt_image
 from rkt_io.netns import TUN_DEVICE, Namespace
 from rkt_io.process import Result
 from rkt_io.runtime import BUILD, SGX_MODE, Enclave
 
 HOST_IP, ENCLAVE_IP = "192.0.2.1", "192.0.2.2"
+TAP = f"--net tap:tap0 --ip {ENCLAVE_IP}/24"
 SECRET = "attack at dawn"
 
 
@@ -27,10 +28,15 @@ class Demo:
     key_file: Path
     namespace: Namespace
 
-    def start(self, command: str) -> Enclave:
-        network = ("--net", "tap:tap0", "--ip", f"{ENCLAVE_IP}/24")
-        options: list[Argument] = ["--key-file", self.key_file, *network]
-        print(f"\n$ rkt-io-run --key-file key {' '.join(network)} disk.img {command}", flush=True)
+    def create(self) -> None:
+        options = "--program fio --program iperf3 --program redis-server --size 256M --encrypt"
+        print(f"\n$ rkt-io image create disk.img {options} --key-file key", flush=True)
+        files = (self.image, "--key-file", self.key_file)
+        run_tool(BUILD / "bin/rkt-io", "image", "create", *files, *options.split())
+
+    def start(self, command: str, network: str = "") -> Enclave:
+        options: list[Argument] = ["--key-file", self.key_file, *network.split()]
+        print("\n$ rkt-io-run --key-file key", *network.split(), "disk.img", command, flush=True)
         return Enclave(self.image, *command.split(), options=options, namespace=self.namespace)
 
     def fio(self) -> None:
@@ -46,7 +52,7 @@ class Demo:
         report(f"wrote 64 MiB at {written:.0f} MiB/s, and verified it at {read:.0f} MiB/s", result)
 
     def iperf3(self) -> None:
-        with self.start("iperf3 --server --one-off --forceflush") as enclave:
+        with self.start("iperf3 --server --one-off --forceflush", TAP) as enclave:
             enclave.wait_for("Server listening")
             output = self.namespace.run("iperf3", "--client", ENCLAVE_IP, "--time=2", "--json")
             result = enclave.wait().check()
@@ -54,13 +60,13 @@ class Demo:
         report(f"received {rate / 1e9:.1f} Gbit/s", result)
 
     def redis(self) -> None:
-        with self.start("redis-server --protected-mode no --dir /root") as enclave:
+        with self.start("redis-server --protected-mode no --dir /root", "-p 6379:6379") as enclave:
             enclave.wait_for("Ready to accept connections")
             output = self.namespace.run(
-                *("redis-benchmark", "-h", ENCLAVE_IP, "-n", "50000", "-t", "set,get", "--csv")
+                *("redis-benchmark", "-n", "50000", "-t", "set,get", "--csv")
             )
-            self.namespace.run("redis-cli", "-h", ENCLAVE_IP, "set", "secret", SECRET)
-            self.namespace.run("redis-cli", "-h", ENCLAVE_IP, "shutdown", "save")
+            self.namespace.run("redis-cli", "set", "secret", SECRET)
+            self.namespace.run("redis-cli", "shutdown", "save")
             result = enclave.wait().check()
         rows = [line.replace('"', "").split(",") for line in output.splitlines()[1:]]
         rates = " and ".join(f"{float(row[1]):.0f} {row[0]}/s" for row in rows)
@@ -79,14 +85,17 @@ class Demo:
 
 
 def report(outcome: str, result: Result) -> None:
-    stats, disk, nic = result.stats, result.stats["disks"][0], result.stats["nics"][0]
+    stats, disk = result.stats, result.stats["disks"][0]
+    packets = "".join(
+        f"; {nic['driver']}: {nic['rx_packets']} packets in, {nic['tx_packets']} out"
+        for nic in stats["nics"]
+    )
     print(
         f"  {outcome}\n"
         f"  {stats['syscalls']} system calls, {stats['trapped_syscalls']} of them trapped; "
         f"{stats['enclave_exits']} enclave exits\n"
         f"  {disk['driver']} under {disk['cipher_driver']}: "
-        f"{disk['reads']} reads, {disk['writes']} writes; "
-        f"{nic['driver']}: {nic['rx_packets']} packets in, {nic['tx_packets']} out"
+        f"{disk['reads']} reads, {disk['writes']} writes{packets}"
     )
 
 
@@ -99,16 +108,13 @@ def can_make_tap() -> bool:
 
 
 def run_demo(folder: Path) -> None:
-    print("Making an encrypted image of this machine's fio, iperf3 and redis-server.")
+    print("Running this machine's fio, iperf3 and redis-server from an encrypted image.")
     if SGX_MODE == "emulated":
         print("SGX is emulated, which protects nothing. RKT_IO_SGX=hardware asks for the real one.")
     with Namespace() as namespace:
         namespace.add_tap("tap0", f"{HOST_IP}/24")
-        programs = ["fio", "iperf3", "redis-server"]
-        plain = create_image(folder / "plain.img", programs, free_size=80 * MIB)
-        key_file = generate_key(folder / "key")
-        demo = Demo(encrypt_image(plain, folder / "disk.img", key_file), key_file, namespace)
-        plain.unlink()
+        demo = Demo(folder / "disk.img", folder / "key", namespace)
+        demo.create()
         demo.fio()
         demo.iperf3()
         demo.redis()
