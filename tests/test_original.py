@@ -1,13 +1,12 @@
 # SPDX-License-Identifier: GPL-2.0
 """The images and SGXLKL_* variables of the original rkt-io and SGX-LKL."""
 
-import hashlib
-import json
 import os
 import shutil
 
 import pytest
 from launching import assert_one_line, digest
+from luks_header import edit_header
 from rkt_io.host import find_program, run_tool
 from rkt_io.image import MIB, check_image, copy_image, read_file
 from rkt_io.luks import FAST_KDF, cryptsetup
@@ -16,7 +15,6 @@ from rkt_io.runtime import LOADER, SGX_MODE
 from support import program
 
 PASSPHRASE = "correct hörse"
-LUKS2_HEADER_SIZE = 16384
 # Of sgx-lkl-disk, and of the drive in the paper's benchmarks.
 LAYOUTS = {
     "luks1": ("--type=luks1", "--cipher=aes-xts-plain64", "--hash=sha256", "--offset=4096"),
@@ -45,21 +43,6 @@ def plain(original, tmp_path):
     return copy_image(original, tmp_path / "plain.img")
 
 
-def name_cipher(image, cipher):
-    """In both LUKS2 headers. cryptsetup itself writes a kernel's name only with device-mapper."""
-    with image.open("r+b") as file:
-        for _ in range(2):
-            header = bytearray(file.read(LUKS2_HEADER_SIZE))
-            metadata = json.loads(header[4096:].rstrip(b"\0"))
-            metadata["segments"]["0"]["encryption"] = cipher
-            header[4096:] = json.dumps(metadata).encode().ljust(len(header) - 4096, b"\0")
-            header[448:512] = bytes(64)
-            header[448:480] = hashlib.sha256(header).digest()
-            file.seek(-len(header), os.SEEK_CUR)
-            file.write(header)
-    assert cipher in cryptsetup("luksDump", image)
-
-
 def encrypt(plain, key_file, layout="luks1"):
     """luksFormat writes the header. Without device-mapper, a second header encrypts the data."""
     image, data, volume_key = map(plain.with_suffix, (".luks", ".data", ".volume-key"))
@@ -73,7 +56,9 @@ def encrypt(plain, key_file, layout="luks1"):
     image.write_bytes(bytes(offset) + data.read_bytes())
     cryptsetup("luksFormat", *LAYOUTS[layout], "--sector-size=512", *keys, image)
     if layout == "drive":
-        name_cipher(image, "capi:xts(aes)-plain64")
+        # cryptsetup writes the kernel's name for a cipher only where it has device-mapper.
+        cipher = "capi:xts(aes)-plain64"
+        edit_header(image, lambda header: header["segments"]["0"].update(encryption=cipher))
     return image
 
 

@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0
 # Set-up, linters, tests and the demo.
 
-TOOLS_ENV := PYTHONPATH=$(CURDIR)/tools RKT_IO_BUILD=$(B)
+TOOLS_ENV := PYTHONPATH=$(CURDIR)/tools RKT_IO_BUILD=$(B) PYTHONDONTWRITEBYTECODE=1
 
 .PHONY: setup check demo test test-products lint format
 
@@ -41,6 +41,12 @@ test-devices: test-products $(VENV)/installed $(GUEST_KERNEL_STAMP) $(NGINX_STAM
 	@rm -rf $(B)/guest && $(MAKE) -s install DESTDIR=$(B)/guest PREFIX=/usr/local
 	@$(TOOLS_ENV) RKT_IO_GUEST_KERNEL=$(GUEST_KERNEL_SRC) RKT_IO_NGINX=$(NGINX_SRC) \
 		$(VENV)/bin/pytest $(or $(TESTS),tests/guest)
+
+# From a clone that builds everything, and on a minimal Debian.
+.PHONY: check-install
+check-install: setup
+	@tools/setup.sh check-install
+	@$(MAKE) test TESTS=tests/installing_in_full.py
 
 .PHONY: check-hardware test-hardware
 check-hardware: setup

@@ -36,6 +36,8 @@ install: $(INSTALLED_PROGRAMS) $(INSTALLED_DATA) $(SHARED_FILES:%=$(B)/share/%)
 		install -D -m 644 $(LIB)/$$file "$$INSTALL_ROOT/lib/rkt-io/$$file" || exit; done
 	@for file in $(SHARED_FILES); do \
 		install -D -m 644 $(B)/share/$$file "$$INSTALL_ROOT/share/$$file" || exit; done
+	@for name in userpci virt2phys; do install -D -m 644 tools/setuid-helpers/rkt-io-userpci.8 \
+		"$$INSTALL_ROOT/share/man/man8/rkt-io-$$name.8" || exit; done
 	@install -D -m 644 -t "$$INSTALL_ROOT/share/doc/rkt-io" $(wildcard docs/*.md)
 
 install_setuid = printf '  SETUID  %s\n' "$$INSTALL_ROOT/bin/$1" && \
@@ -51,4 +53,20 @@ install-setuid-no-iommu: install-setuid
 
 uninstall:
 	@rm -f $(INSTALLED_PROGRAMS:$(B)/%="$$INSTALL_ROOT"/%) $(SHARED_FILES:%="$$INSTALL_ROOT"/share/%)
+	@rm -f $(foreach name,userpci virt2phys,"$$INSTALL_ROOT/share/man/man8/rkt-io-$(name).8")
 	@rm -rf "$$INSTALL_ROOT/lib/rkt-io" "$$INSTALL_ROOT/share/doc/rkt-io"
+
+DEB_FOLDER ?= $(B)
+DEB_ROOT := $(B)/deb
+DEB_LICENCES := $(DEB_ROOT)/usr/share/doc/rkt-io/licences
+
+.PHONY: deb
+deb: export DEB = $(DEB_FOLDER)/rkt-io_$(RKT_IO_VERSION)_amd64.deb
+deb: $(PRODUCTS)
+	@rm -rf $(DEB_ROOT) && $(MAKE) -s install DESTDIR=$(DEB_ROOT) PREFIX=/usr >/dev/null
+	@install -D -m 644 $(DPDK_SRC)/license/bsd-3-clause.txt $(DEB_LICENCES)/dpdk
+	@install -m 644 $(SPDK_SRC)/LICENSE $(DEB_LICENCES)/spdk
+	@install -m 644 $(MUSL_SRC)/COPYRIGHT $(DEB_LICENCES)/musl
+	@printf '  DEB     %s\n' "$$DEB"
+	@tools/debian/package.sh $(DEB_ROOT) $(RKT_IO_VERSION) "$$DEB"
+	@rm -rf $(DEB_ROOT)

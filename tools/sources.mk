@@ -4,7 +4,13 @@
 
 PYTHON ?= python3
 # Outlives `make clean`, and is shared by all of a user's checkouts.
-RKT_IO_CACHE ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/rkt-io
+# The build remembers it, or `sudo make install` would fetch and compile everything again as root.
+RKT_IO_CACHE ?= $(or $(wildcard $(file <$(B)/cache-folder)),$(or $(XDG_CACHE_HOME),$(HOME)/.cache)/rkt-io)
+
+$(B)/cache-folder:
+	@mkdir -p $(@D) && echo $(abspath $(RKT_IO_CACHE)) > $@
+
+PRODUCTS += $(B)/cache-folder
 
 # $(call source,PREFIX,name,version,a file that such a tree has)
 define source

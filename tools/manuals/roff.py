@@ -45,14 +45,14 @@ def lines(program: Command, version: str, others: Sequence[str]) -> Iterator[str
     if program.subcommands:
         yield ".SH COMMANDS"
     for command in program.walk():
-        if command is program or command.subcommands:
+        if command is program:
             continue
         yield from (f".SS {escape(command.name)}", *usages(command))
         yield from paragraphs(command.description)
-        for entries in command.sections.values():
-            yield from (
-                line for entry in entries if "-h" not in entry.flags for line in item(entry)
-            )
+        for heading, entries in command.sections.items():
+            items = [line for entry in entries if "-h" not in entry.flags for line in item(entry)]
+            yield from paragraphs([f"{heading}:"]) if items else ()
+            yield from items
         yield from paragraphs(command.epilogue)
     if program.epilogue:
         yield from (".SH NOTES", *paragraphs(program.epilogue))
