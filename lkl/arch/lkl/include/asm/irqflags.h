@@ -7,6 +7,12 @@
 
 void lkl_take_interrupts(void);
 
+static __always_inline void lkl_look_for_interrupts(void)
+{
+	if (unlikely(vcpu_read(enclave.pending)) && vcpu_read(irqs_on))
+		lkl_take_interrupts();
+}
+
 static __always_inline unsigned long arch_local_save_flags(void)
 {
 	return vcpu_read(irqs_on);

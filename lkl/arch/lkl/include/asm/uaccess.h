@@ -8,11 +8,23 @@
 #include <asm/processor.h>
 #include <asm/turn.h>
 
-/* Never host memory: the host would see, or choose, what the kernel copies. */
+/* The bytes from ENCLAVE_IMAGE on that are the kernel's. */
+extern unsigned long lkl_kernel_span;
+
+bool lkl_is_lent(unsigned long start, unsigned long size);
+
+/*
+ * Never host memory: the host would see, or choose, what the kernel copies. Nor the kernel's own,
+ * where a pointer that was cut to 32 bits may well point. A store that starts below it ends at the
+ * kernel's code, which is read-only.
+ */
 #define __access_ok __access_ok
 static inline int __access_ok(const void __user *pointer, unsigned long size)
 {
-	return size <= TASK_SIZE && (unsigned long)pointer <= TASK_SIZE - size;
+	unsigned long start = (unsigned long)pointer;
+
+	return size <= TASK_SIZE && start <= TASK_SIZE - size &&
+	       (likely(start - ENCLAVE_IMAGE >= lkl_kernel_span) || lkl_is_lent(start, size));
 }
 
 #include <asm-generic/access_ok.h>
