@@ -49,7 +49,11 @@ def test_image_is_read_only_unless_ephemeral(image, tree):
     lines = ("cat /other", "touch /tmp/new", "touch /new", "cat /sys/block/dm-0/ro")
     assert commands(image, *lines, options=options) == "intact\nfailed: touch /new\n1\n"
     assert commands(image, *lines, options=[*options, "--ephemeral"]) == "intact\n1\n"
-    assert digest(image) == before and find_tree(image) == tree.offset
+    assert digest(image) == before and find_tree(image) == tree
+
+
+def test_run_without_the_hash_does_not_write(image):
+    assert_refused(image, "has a hash tree", "--verity HASH")
 
 
 def test_forged_block_is_an_io_error(image, tree):
@@ -103,6 +107,7 @@ def test_tree_is_found_behind_luks(plain, key_file, tmp_path):
     image = encrypt_image(plain, tmp_path / "disk.img", key_file)
     options = ["--verity", append_tree(image).root_hash, "--key-file", key_file]
     assert commands(image, "cat /other", options=options) == "intact\n"
+    assert_refused(image, "has a hash tree", options=options[2:])
     overwrite(image, 8192, b"forged")
     assert_refused(image, "header cannot be read", options=options)
 

@@ -18,3 +18,4 @@ $(BIN)/rkt-io: tools/rkt_io_main.py $(COMMAND_SRCS) $(sort $(dir $(COMMAND_SRCS)
 PRODUCTS += $(BIN)/rkt-io
 
 include tools/image-agent/build.mk
+include tools/integrity/build.mk

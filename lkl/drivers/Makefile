@@ -3,7 +3,7 @@
 
 obj-y += console.o console_input.o console_output.o console_pipe.o console_tty.o
 obj-y += control.o
-obj-y += net.o net_dpdk.o net_real.o net_rx.o net_tx.o
+obj-y += net.o net_dpdk.o net_filter.o net_real.o net_rx.o net_tx.o net_verdict.o
 obj-y += nvme.o nvme_admin.o nvme_probe.o
 
 # For spdk/disk.h and dpdk/port.h. In the kernel's tree, this file is a link into the repository.

@@ -81,6 +81,7 @@ static const struct net_device_ops nic_ops = {
 	.ndo_start_xmit = nic_transmit,
 	.ndo_features_check = nic_check_features,
 	.ndo_change_mtu = nic_change_mtu,
+	.ndo_siocdevprivate = nic_set_filter,
 };
 
 static const struct ethtool_ops nic_ethtool_ops = {

@@ -47,6 +47,11 @@ bool nic_restart_queue(struct nic_queue *queue);
 /* Gives the card a while to send what it holds. May sleep. */
 void nic_drain(struct nic_queue *queue);
 
+int nic_set_filter(struct net_device *netdev, struct ifreq *request, void __user *data,
+		   int command);
+/* For every frame in either direction, while `data` is at its Ethernet header. */
+bool nic_filter_passes(const struct sk_buff *skb, bool leaving);
+
 /* A real card's poller hooks. */
 u64 nic_arm(struct lkl_poller *poller);
 void nic_disarm(struct lkl_poller *poller);

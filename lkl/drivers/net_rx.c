@@ -96,8 +96,9 @@ static void receive_frame(struct nic_queue *queue, const struct dpdk_rx_frame *f
 	struct net_device *netdev = queue->napi.dev;
 	struct sk_buff *skb = copy_in(queue, frame->size);
 
-	if (!skb) {
+	if (!skb || !nic_filter_passes(skb, false)) {
 		DEV_STATS_INC(netdev, rx_dropped);
+		kfree_skb(skb);
 		return;
 	}
 	skb->protocol = eth_type_trans(skb, netdev);

@@ -127,7 +127,7 @@ netdev_tx_t nic_transmit(struct sk_buff *skb, struct net_device *netdev)
 	struct nic *nic = netdev_priv(netdev);
 	struct nic_queue *queue = &nic->queues[skb_get_queue_mapping(skb)];
 
-	if (likely(copy_out(queue->dpdk, skb, &nic->info)))
+	if (likely(nic_filter_passes(skb, true) && copy_out(queue->dpdk, skb, &nic->info)))
 		dev_sw_netstats_tx_add(netdev, 1, skb->len);
 	else
 		DEV_STATS_INC(netdev, tx_dropped);

@@ -256,7 +256,8 @@ static bool apply(struct wireguard_file *file, const struct setting *setting, ch
 			*value || !setting->is_list ? setting->set(file, value) : NULL;
 
 		if (expected)
-			return complain(file, "%s: expected %s", setting->name, expected);
+			return complain(file, "%s: expected %s%s", setting->name, expected,
+					*value == '"' || *value == '\'' ? ", without quotes" : "");
 	}
 	return true;
 }

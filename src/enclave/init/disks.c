@@ -121,6 +121,9 @@ void disks_open(struct description *description)
 		snprintf(disk->folder, sizeof(disk->folder), "disks/%u", i);
 		if (description->disks[i].verity.hash_size)
 			verify(disk);
+		else if (description->disks[i].mode == LAUNCH_DISK_WRITABLE &&
+			 !description->disks[i].raw)
+			verity_check_absent(disk->description, disk->device);
 		if (description->disks[i].key)
 			unlock(disk, &description->disks[i]);
 		else if (description->disks[i].pin.sector_size)

@@ -66,7 +66,7 @@ static bool root_lacks(const struct description *description, const char *path, 
 	bool lacks;
 
 	for (unsigned int i = 1; i < description->disk_count; i++) {
-		if (i != excluded && is_below(path, disks[i].at) &&
+		if (i != excluded && !disks[i].raw && is_below(path, disks[i].at) &&
 		    (!holder || is_below(disks[i].at, disks[holder].at)))
 			holder = i;
 	}
@@ -94,8 +94,10 @@ bool root_survey(const struct description *description)
 		lacks |= root_lacks(description, "/tmp", "temporary files", 0);
 		lacks |= root_lacks(description, "/run", "temporary files", 0);
 	}
-	for (unsigned int i = 1; i < description->disk_count; i++)
-		lacks |= root_lacks(description, description->disks[i].at, "--disk", i);
+	for (unsigned int i = 1; i < description->disk_count; i++) {
+		if (!description->disks[i].raw)
+			lacks |= root_lacks(description, description->disks[i].at, "--disk", i);
+	}
 	if (description->workdir)
 		lacks |= root_lacks(description, description->workdir, "the working directory", 0);
 	if (description->name_servers.count) {
@@ -147,8 +149,9 @@ static void mount_further_disks(const struct description *description)
 			if (!mounted[i] && (!next || strlen(disks[i].at) < strlen(disks[next].at)))
 				next = i;
 		}
-		if (make_folders(disks[next].at) ||
-		    mount(disk_folder(next), disks[next].at, NULL, MS_BIND, NULL))
+		if (!disks[next].raw &&
+		    (make_folders(disks[next].at) ||
+		     mount(disk_folder(next), disks[next].at, NULL, MS_BIND, NULL)))
 			fail("cannot mount %s at %s: %m", disks[next].name, disks[next].at);
 		mounted[next] = true;
 	}

@@ -34,8 +34,21 @@ static uint64_t end_of_ext4(int fd)
 	return (uint64_t)blocks << (10 + log_kib % 8);
 }
 
+/* Returns the offset, or 0. */
+static uint64_t look_from_end(int fd, size_t hash_size, struct verity_superblock *superblock)
+{
+	for (uint32_t block_size = 4096; block_size >= 512; block_size /= 2) {
+		uint64_t offset =
+			verity_offset_from_end(lseek(fd, 0, SEEK_END), block_size, hash_size);
+
+		if (read_superblock(fd, offset, superblock))
+			return offset;
+	}
+	return 0;
+}
+
 /* Returns its offset. */
-static uint64_t find_superblock(const struct disk_description *disk, int fd, uint64_t size,
+static uint64_t find_superblock(const struct disk_description *disk, int fd,
 				struct verity_superblock *superblock)
 {
 	uint64_t offset = disk->verity.offset;
@@ -43,13 +56,9 @@ static uint64_t find_superblock(const struct disk_description *disk, int fd, uin
 	if (offset && !read_superblock(fd, offset, superblock))
 		fail("cannot verify %s: it has no verity superblock at offset %" PRIu64, disk->name,
 		     offset);
-	if (offset || read_superblock(fd, offset = end_of_ext4(fd), superblock))
+	if (offset || read_superblock(fd, offset = end_of_ext4(fd), superblock) ||
+	    (offset = look_from_end(fd, disk->verity.hash_size, superblock)))
 		return offset;
-	for (uint32_t block_size = 4096; block_size >= 512; block_size /= 2) {
-		offset = verity_offset_from_end(size, block_size, disk->verity.hash_size);
-		if (read_superblock(fd, offset, superblock))
-			return offset;
-	}
 	fail("cannot verify %s: found no hash tree in it; give its place with %s", disk->name,
 	     disk->at ? "verity-offset=BYTES" : "--verity-offset");
 }
@@ -81,7 +90,7 @@ void verity_open(const struct disk_description *disk, const char *device, const 
 
 	if (size < 0)
 		fail("cannot read %s: %m", disk->name);
-	offset = find_superblock(disk, fd, size, &tree);
+	offset = find_superblock(disk, fd, &tree);
 	close(fd);
 	problem = verity_check(&tree, offset, size, verity->hash_size);
 	if (problem)
@@ -97,4 +106,17 @@ void verity_open(const struct disk_description *disk, const char *device, const 
 			  tree.salt_size ? to_hex(salt, tree.salt, tree.salt_size) : "-"))
 		fail("cannot verify %s: dm-verity does not take its hash tree: %m", disk->name);
 	read_first_block(disk, mapping);
+}
+
+/* It looks only where no file's contents can be. */
+void verity_check_absent(const struct disk_description *disk, const char *device)
+{
+	int fd = open(device, O_RDONLY | O_CLOEXEC);
+	struct verity_superblock tree;
+
+	if (disk->key ? look_from_end(fd, 32, &tree) : read_superblock(fd, end_of_ext4(fd), &tree))
+		fail("%s has a hash tree, which writing would break; %s", disk->name,
+		     disk->at ? "add verity=HASH or ro to its --disk" :
+				"pass --verity HASH or --read-only");
+	close(fd);
 }

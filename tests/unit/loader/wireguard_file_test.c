@@ -81,6 +81,7 @@ static void test_mistakes(void)
 		{ "PrivateKey = " KEY_1, 1, "belongs under [Interface]" },
 		{ "[Interface]\nPrivateKey = A" KEY_1, 2, "base64" },
 		{ "[Interface]\nPrivateKey: " KEY_1, 2, "NAME = VALUE" },
+		{ START "MTU = \"1400\"", 4, "without quotes" },
 		{ START "[Peers]", 4, "[Peer]" },
 		{ START "ListenPrt = 1", 4, "no setting ListenPrt" },
 		{ START "ListenPort = 65536", 4, "ListenPort" },

@@ -101,6 +101,8 @@ def run_create(arguments: argparse.Namespace) -> None:
         size=arguments.size,
         encrypt=arguments.encrypt,
         key_file=arguments.key_file,
+        integrity=arguments.integrity,
+        verity=arguments.verity,
         replace=arguments.force,
     )
     sources = (recipe.oci, recipe.debian.packages, recipe.folders, recipe.programs, recipe.copies)
@@ -109,6 +111,10 @@ def run_create(arguments: argparse.Namespace) -> None:
             "nothing to put in the image; pass --program, --debian, --oci, --from-dir or --copy, "
             "or --size for an empty one"
         )
+    if recipe.integrity and recipe.verity:
+        raise Error("--integrity is for a writable image and --verity for a read-only one; choose")
+    if recipe.integrity and not recipe.encrypt:
+        raise Error("--integrity is authenticated encryption; add --encrypt")
     if recipe.key_file and not recipe.encrypt:
         raise Error("--key-file is for an encrypted image; add --encrypt")
     if recipe.oci and recipe.debian.packages:
@@ -117,7 +123,8 @@ def run_create(arguments: argparse.Namespace) -> None:
         raise Error("--suite, --mirror and --unpack-only are for --debian")
     if recipe.oci == "-" and recipe.key_file == transfer.STANDARD_STREAM:
         raise Error("standard input cannot be both the key and the container image")
-    create(arguments.image, recipe, Progress(arguments.quiet))
+    if root_hash := create(arguments.image, recipe, Progress(arguments.quiet)):
+        print(root_hash)
 
 
 def run_inspect(arguments: argparse.Namespace) -> None:
@@ -278,6 +285,12 @@ def add_container(parser: argparse.ArgumentParser) -> None:
         metavar="FILE",
         type=host_path,
         help="its key, which is generated if FILE does not exist; - is standard input",
+    )
+    add("--integrity", action="store_true", help="with --encrypt: also detect forged sectors")
+    add(
+        "--verity",
+        action="store_true",
+        help="make it read-only under a root hash, which is printed and put in IMAGE.roothash",
     )
     add("-f", "--force", action="store_true", help="replace IMAGE if it exists")
 

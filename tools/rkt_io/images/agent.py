@@ -44,6 +44,14 @@ class Disk:
     kdf_memory: int = 0
 
 
+def loader_command(memory: int) -> list[str | Path]:
+    return [BIN / "rkt-io-run", "--sgx=emulated", "--cpus=1", f"--memory={memory}", "--read-only"]
+
+
+def loader_variables() -> dict[str, str]:
+    return {name: value for name, value in os.environ.items() if not name.startswith(SETTINGS)}
+
+
 def _command(disk: Disk, writable: bool, key_file: IO[bytes]) -> list[str | Path]:
     # With a slash in it, no name is taken for a PCI address or the like.
     source = os.path.join(".", disk.path) if ":" in str(disk.path) else str(disk.path)
@@ -51,10 +59,7 @@ def _command(disk: Disk, writable: bool, key_file: IO[bytes]) -> list[str | Path
     if disk.key is not None:
         setting += f",key-file={path_of(key_file)}"
     memory = MEMORY + disk.kdf_memory * 9 // 8
-    return [
-        *(BIN / "rkt-io-run", "--sgx", "emulated", "--cpus", "1", "--memory", str(memory)),
-        *("--read-only", "--disk", setting, LIB / "image-agent.img", "/agent"),
-    ]
+    return [*loader_command(memory), "--disk", setting, LIB / "image-agent.img", "/agent"]
 
 
 def _failure(disk: Disk, status: int, complaint: str) -> Error:
@@ -80,9 +85,7 @@ def agent(disk: Disk, *words: str, writable: bool = False) -> Iterator[tuple[IO[
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=complaints,
-            env={
-                name: value for name, value in os.environ.items() if not name.startswith(SETTINGS)
-            },
+            env=loader_variables(),
             start_new_session=True,
             bufsize=1 << 16,
         )

@@ -6,9 +6,10 @@ import os
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from .. import verity
 from ..host import MIB, Error
 from ..values import format_size
-from . import encryption, ext4, keys
+from . import encryption, ext4, integrity, keys
 from .agent import Disk, Full, agent
 from .debian import Debian, add_packages
 from .files import NewFile, blaming, locked, memory_file, path_of, refuse_existing
@@ -40,6 +41,8 @@ class Recipe:
     size: int | None = None
     encrypt: bool = False
     key_file: Path | None = None
+    integrity: bool = False
+    verity: bool = False
     replace: bool = False
 
 
@@ -75,17 +78,28 @@ def gather(recipe: Recipe, stack: contextlib.ExitStack, progress: Progress) -> T
     return tree
 
 
+def _size_to_hold(recipe: Recipe, file_system_size: int) -> int:
+    if recipe.integrity:
+        return integrity.image_size(file_system_size)
+    return file_system_size + (encryption.HEADER_SIZE if recipe.encrypt else 0)
+
+
 def _choose_size(recipe: Recipe, top: Node) -> int:
-    """Of the whole file."""
-    header_size = encryption.HEADER_SIZE if recipe.encrypt else 0
+    """Of the whole file, but for a hash tree."""
     least = ext4.least_size(top)
     if recipe.size is None:
-        return header_size + ext4.round_up(least * 5 // 4 + LEAST_FREE, MIB)
-    if recipe.size < header_size + least:
+        # Nothing can be added to an image with a hash tree.
+        roomy = least * 5 // 4 + (0 if recipe.verity else LEAST_FREE)
+        return _size_to_hold(recipe, ext4.round_up(roomy, MIB))
+    least = _size_to_hold(recipe, least)
+    least = verity.image_size(least) if recipe.verity else least
+    if recipe.size < least:
         raise Error(
             f"--size {format_size(recipe.size)} is too small; "
-            f"this image needs --size {(header_size + least) // MIB}M or more"
+            f"this image needs --size {ext4.round_up(least, MIB) // MIB}M or more"
         )
+    if recipe.verity:
+        return verity.data_size(recipe.size)
     return recipe.size - recipe.size % ext4.BLOCK_SIZE
 
 
@@ -127,11 +141,21 @@ def _format(new: NewFile, size: int, inode_count: int, key: bytes | None) -> Non
         volume.encrypt_from(plain.fileno(), size, lambda _: None)
 
 
+def _format_with_integrity(new: NewFile, size: int, inode_count: int, key: bytes) -> None:
+    # Every sector will be written, so a lack of room shows now.
+    os.posix_fallocate(new.fd, 0, size)
+    with memory_file() as plain:
+        plain.truncate(integrity.data_size(size))
+        ext4.make_file_system(path_of(plain), integrity.data_size(size), inode_count)
+        integrity.encrypt(path_of(plain), new.path, key)
+
+
 def _fill(new: NewFile, top: Node, key: bytes | None, progress: Progress) -> None:
     kdf_memory = encryption.SLOW_KDF_MEMORY if key else 0
     disk, total = Disk(new.path, str(new.destination), key, kdf_memory), stored_size(top)
     host = os.fstatvfs(new.fd)
-    if host.f_blocks and total > (free := host.f_bfree * host.f_frsize):
+    free = host.f_bfree * host.f_frsize + os.fstat(new.fd).st_blocks * 512
+    if host.f_blocks and total > free:
         raise Error(
             f"{disk.name} takes {format_size(total)}, and its disk has {format_size(free)} free"
         )
@@ -145,7 +169,9 @@ def _fill(new: NewFile, top: Node, key: bytes | None, progress: Progress) -> Non
         raise Error(f"{error}; pass a larger --size") from None
 
 
-def create(image: Path, recipe: Recipe, progress: Progress) -> None:
+def create(image: Path, recipe: Recipe, progress: Progress) -> str | None:
+    """Returns the root hash, if the image has one."""
+    root_hash, hash_file = None, Path(f"{image}.roothash")
     with contextlib.ExitStack() as stack:
         replace = recipe.replace and os.path.lexists(image)
         if not replace:
@@ -154,6 +180,8 @@ def create(image: Path, recipe: Recipe, progress: Progress) -> None:
             stack.enter_context(locked(image))
         else:
             raise Error(f"{image} is not a regular file, so --force does not replace it")
+        if recipe.verity and not recipe.replace:
+            refuse_existing(hash_file, "remove it, or pass --force to replace it")
         new = stack.enter_context(NewFile(image))
         key, new_key = (
             _obtain_key(image, recipe.key_file, stack) if recipe.encrypt else (None, None)
@@ -162,8 +190,16 @@ def create(image: Path, recipe: Recipe, progress: Progress) -> None:
         top = gather(recipe, stack, progress).root
         size = _choose_size(recipe, top)
         with progress.step("making the file system"), blaming(image):
-            _format(new, size, ext4.inode_count(top), key)
+            if key and recipe.integrity:
+                _format_with_integrity(new, size, ext4.inode_count(top), key)
+            else:
+                _format(new, size, ext4.inode_count(top), key)
         _fill(new, top, key, progress)
+        if recipe.verity:
+            with progress.step("hashing"), blaming(image):
+                root_hash, size = verity.append_tree(new.path).root_hash, verity.image_size(size)
+                new_hash = stack.enter_context(NewFile(hash_file))
+                new_hash.file.write(f"{root_hash}\n".encode())
 
         # The key goes first, since an image without it would be lost.
         if new_key:
@@ -174,7 +210,12 @@ def create(image: Path, recipe: Recipe, progress: Progress) -> None:
             if new_key:
                 new_key.destination.unlink()
             raise
+        if root_hash:
+            new_hash.publish(replace=os.path.lexists(hash_file))
     summary = f"{image}: {format_size(size)}, with {format_size(stored_size(top))} of files"
-    progress.say(summary + ", encrypted" * recipe.encrypt)
+    progress.say(summary + ", encrypted" * recipe.encrypt + " and authenticated" * recipe.integrity)
     if new_key:
         progress.say(f"{new_key.destination}: its new key, without which it cannot be read")
+    if root_hash:
+        progress.say(f"{hash_file}: its root hash, for rkt-io-run --verity")
+    return root_hash

@@ -13,6 +13,7 @@ from typing import Any
 
 from ..host import Error, printable
 from ..values import format_size
+from ..verity import find_tree
 from . import start
 from .agent import Disk, Missing, agent, usage
 from .existing import Image
@@ -83,6 +84,7 @@ def image_facts(image: Image, disk: Disk | None) -> dict[str, Any]:
         "size": image.size,
         "allocated": image.path.stat().st_blocks * 512 if image.path.is_file() else image.size,
         "encryption": None,
+        "verity": asdict(tree) if (tree := find_tree(image.path)) else None,
         "file_system": None,
         "start": None,
     }
@@ -119,6 +121,9 @@ def _rows(facts: dict[str, Any]) -> Iterator[tuple[str, str | None]]:
         yield "Integrity", luks["integrity"]
     else:
         yield "Encryption", "none"
+    if tree := facts["verity"]:
+        yield "Hash tree", f"at offset {tree['offset']}"
+        yield "Root hash", f"{tree['root_hash']}, as the image itself says"
     if not (inside := facts["file_system"]):
         yield "Contents", "pass --key-file to see them"
         return

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import TypeVar
 
 from ..host import Error
+from ..verity import find_tree
 from . import keys
 from .agent import Disk, Unclean, usage
 from .encryption import Header, read_header
@@ -49,6 +50,8 @@ class Image:
     def unlock_for_writing(self, key_file: Path | None) -> Disk:
         if not os.access(self.path, os.W_OK):
             raise Error(f"{self.path} is write-protected")
+        if find_tree(self.path):
+            raise Error(f"{self.path} has a hash tree, which a change would break; create it anew")
         return self.unlock(key_file)
 
 

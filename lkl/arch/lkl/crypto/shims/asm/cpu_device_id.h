@@ -11,10 +11,15 @@
 #define CPUID_FEATURE(leaf, reg, bit) ((leaf) << 8 | (reg) << 5 | (bit))
 
 #define X86_FEATURE_PCLMULQDQ CPUID_FEATURE(1, 2, 1)
+#define X86_FEATURE_SSSE3 CPUID_FEATURE(1, 2, 9)
+#define X86_FEATURE_XMM4_1 CPUID_FEATURE(1, 2, 19)
 #define X86_FEATURE_AES CPUID_FEATURE(1, 2, 25)
 #define X86_FEATURE_AVX CPUID_FEATURE(1, 2, 28)
 #define X86_FEATURE_AVX2 CPUID_FEATURE(7, 1, 5)
 #define X86_FEATURE_BMI2 CPUID_FEATURE(7, 1, 8)
+#define X86_FEATURE_AVX512F CPUID_FEATURE(7, 1, 16)
+#define X86_FEATURE_ADX CPUID_FEATURE(7, 1, 19)
+#define X86_FEATURE_SHA_NI CPUID_FEATURE(7, 1, 29)
 #define X86_FEATURE_AVX512BW CPUID_FEATURE(7, 1, 30)
 #define X86_FEATURE_AVX512VL CPUID_FEATURE(7, 1, 31)
 #define X86_FEATURE_VAES CPUID_FEATURE(7, 2, 9)
@@ -52,20 +57,25 @@ static inline bool cpu_has_xfeatures(u64 wanted, const char **name)
 #define X86_MATCH_FEATURE(wanted, data) { .feature = (wanted) }
 /* clang-format on */
 
-static inline const struct x86_cpu_id *x86_match_cpu(const struct x86_cpu_id *id)
+/* 0 outside family 6. */
+static inline unsigned int intel_model(void)
 {
-	unsigned int family, model;
 	u32 regs[4];
 
 	lkl_cpuid(1, 0, regs);
-	family = regs[0] >> 8 & 0xf;
-	model = (regs[0] >> 12 & 0xf0) | (regs[0] >> 4 & 0xf);
+	return (regs[0] >> 8 & 0xf) == 6 ? (regs[0] >> 12 & 0xf0) | (regs[0] >> 4 & 0xf) : 0;
+}
+
+static inline const struct x86_cpu_id *x86_match_cpu(const struct x86_cpu_id *id)
+{
 	for (; id->feature || id->family; id++) {
-		if (id->feature ? boot_cpu_has(id->feature) :
-				  id->family == family && id->model == model)
+		if (id->feature ? boot_cpu_has(id->feature) : id->model == intel_model())
 			return id;
 	}
 	return NULL;
 }
+
+/* Poly1305's glue asks only whether this is a Skylake server. */
+#define boot_cpu_data ((struct { unsigned int x86_vfm; }){ intel_model() })
 
 #endif

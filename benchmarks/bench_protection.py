@@ -1,0 +1,110 @@
+# SPDX-License-Identifier: GPL-2.0
+"""What shielding costs.
+
+WireGuard: iperf3 from wireguard-go to the enclave, against wireguard-go on both ends.
+Integrity: fio on an image with authenticated encryption, against one with XTS alone. Both are in
+the enclave, and writes count only once they are synced.
+"""
+
+import os
+from collections.abc import Callable, Iterator, Mapping
+from pathlib import Path
+
+from bench_network import CUBIC, ENCLAVE_IP, IPERF3, NATIVE_IP, OPTIONS, TAP_IP, VETH_IP, iperf3
+from bench_storage import FILE_SIZE, QUEUED, Load, outcome, set_cached
+from harness import Experiment, Figure
+from rkt_io.host import Argument
+from rkt_io.image import create_image
+from rkt_io.images import integrity
+from rkt_io.lab.wireguard import KeyPair, generate_keys, wireguard_go
+from rkt_io.luks import encrypt_image, generate_key
+from rkt_io.netns import Namespace
+from rkt_io.process import Process
+from rkt_io.runtime import Enclave, run_enclave
+
+CLIENT_INNER, SERVER_INNER = "203.0.113.1", "203.0.113.2"
+PORT = 51820
+DISK_LOADS = [
+    Load(pattern, 128, QUEUED, host_cache=host_cache, min_ratio=0.5)
+    for host_cache in (False, True)
+    for pattern in ("read", "write")
+]
+
+
+def settings(own: KeyPair, peer: KeyPair, peer_address: str, *, interface: str = "") -> str:
+    return (
+        f"[Interface]\nPrivateKey = {own.private}\nListenPort = {PORT}\n{interface}\n"
+        f"[Peer]\nPublicKey = {peer.public}\nAllowedIPs = {peer_address}\n"
+    )
+
+
+def through_tunnel(
+    name: str, client: Callable[[Namespace, str], float], image: Path, *namespaces: Namespace
+) -> Experiment:
+    clients, native = namespaces
+    rate = Figure(name, "Gbit/s", min_ratio=1)
+    command, ready = IPERF3[0].split(), IPERF3[1]
+    ours, theirs = generate_keys(), generate_keys()
+
+    def measure(server: Process, ip: str) -> Mapping[str, float]:
+        server.wait_for(ready)
+        text = settings(theirs, ours, SERVER_INNER) + f"Endpoint = {ip}:{PORT}\n"
+        with wireguard_go(clients, text, [f"{CLIENT_INNER}/24"]):
+            measured = client(clients, SERVER_INNER)
+            server.wait().check()
+        return {rate.name: measured}
+
+    def in_enclave() -> Mapping[str, float]:
+        file = image.with_name("wg0.conf")
+        file.write_text(settings(ours, theirs, CLIENT_INNER, interface=f"Address = {SERVER_INNER}"))
+        options: list[Argument] = [*OPTIONS, "--wireguard", file]
+        with Enclave(image, *command, options=options, namespace=clients) as server:
+            return measure(server, ENCLAVE_IP)
+
+    def natively() -> Mapping[str, float]:
+        with (
+            wireguard_go(native, settings(ours, theirs, CLIENT_INNER), [f"{SERVER_INNER}/24"]),
+            Process(native.command(*command), cwd=image.parent) as server,
+        ):
+            return measure(server, NATIVE_IP)
+
+    return Experiment([rate], in_enclave, natively)
+
+
+def tunnel_experiments(work: Path) -> Iterator[Experiment]:
+    image = create_image(work / "network.img", ["iperf3"])
+    with Namespace() as clients, Namespace(beside=clients) as native:
+        clients.add_tap("tap0", f"{TAP_IP}/24")
+        clients.add_veth("veth0", f"{VETH_IP}/24", native, f"{NATIVE_IP}/24")
+        for name, options in (("in", [CUBIC]), ("out", [CUBIC, "--reverse"])):
+            yield through_tunnel(f"WireGuard TCP {name}", iperf3(*options), image, clients, native)
+
+
+def with_integrity(load: Load, tagged: Path, untagged: Path, key_file: Path) -> Experiment:
+    speed = Figure(f"integrity: {load.title()}", "MiB/s", min_ratio=load.min_ratio)
+    options: list[Argument] = ["--cpus", "1", "--key-file", key_file]
+    options += ["--host-cache", "on" if load.host_cache else "off"]
+    command = (*load.fio("/data", direct=True), "--loops=2", "--end_fsync=1")
+
+    def measure(image: Path) -> Mapping[str, float]:
+        set_cached(image, load.host_cache)
+        return {speed.name: outcome(run_enclave(image, *command, options=options))[1]}
+
+    return Experiment([speed], lambda: measure(tagged), lambda: measure(untagged))
+
+
+def disk_experiments(work: Path) -> Iterator[Experiment]:
+    key_file = generate_key(work / "key")
+    plain = create_image(work / "plain.img", ["fio"], {"/data": os.urandom(FILE_SIZE)})
+    untagged, tagged = encrypt_image(plain, work / "xts.img", key_file), work / "integrity.img"
+    with tagged.open("wb") as file:
+        file.truncate(integrity.image_size(plain.stat().st_size))
+    integrity.encrypt(plain, tagged, key_file.read_bytes())
+    plain.unlink()
+    for load in DISK_LOADS:
+        yield with_integrity(load, tagged, untagged, key_file)
+
+
+def experiments(work: Path) -> Iterator[Experiment]:
+    yield from tunnel_experiments(work)
+    yield from disk_experiments(work)
