@@ -1,6 +1,8 @@
 # SPDX-License-Identifier: GPL-2.0
 """The real enclave's entry code, under the emulator's switches and under a loader that lies."""
 
+import re
+
 import pytest
 from rkt_io.image import check_image
 from rkt_io.process import run
@@ -74,3 +76,33 @@ def test_enclave_stops(image, monkeypatch, name, cause):
 @pytest.mark.parametrize("name", ["none", "repeated-kick", "kick-after-fault", "hidden-code"])
 def test_enclave_carries_on(image, monkeypatch, name):
     assert lie(image, monkeypatch, name).check().stdout == BUSY_OUTPUT
+
+
+def entry_instructions():
+    """The disassembly of the enclave's and the kernel's entry code, by address."""
+    elf = built("lib/rkt-io/enclave.elf")
+    symbols = run("nm", elf).check().stdout
+    start, end = (
+        re.search(rf"(\w+) \w __entry_text_{at}\n", symbols)[1] for at in ("start", "end")
+    )
+    bounds = (f"--start-address=0x{start}", f"--stop-address=0x{end}")
+    listing = run("objdump", "-d", "--no-show-raw-insn", *bounds, elf).check().stdout
+    return {int(at, 16): text for at, text in re.findall(r"^ *(\w+):\t(.*)", listing, re.M)}
+
+
+def test_asynchronous_exit_at_every_instruction(image, tmp_path, monkeypatch):
+    instructions, log = entry_instructions(), tmp_path / "reached"
+    monkeypatch.setenv("INTERRUPT_AT", " ".join(map(hex, instructions)))
+    monkeypatch.setenv("INTERRUPT_LOG", str(log))
+    for switches, name, case in [
+        ("strict", "calls", "calls_preserve_registers"),
+        ("strict", "calls", "interrupts_preserve_registers"),
+        ("strict,sgx1", "sgx1", "wild_pointers_fault"),
+    ]:
+        native = run(program(name), case, cwd=tmp_path).check()
+        monkeypatch.setenv("RKT_IO_EMULATOR", switches)
+        command = (built("tests/interrupted-run"), *EMULATED, "--cpus", "1", "--memory", "160M")
+        result = run(*command, image, f"/bin/{name}-glibc", case, timeout=120)
+        assert result.check().stdout == native.stdout
+    missed = set(instructions) - set(memoryview(log.read_bytes()).cast("Q"))
+    assert [f"{at:x} {instructions[at]}" for at in sorted(missed)] == []

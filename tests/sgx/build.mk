@@ -19,10 +19,18 @@ $(SGX_TESTS)/load $(SGX_TESTS)/sign: $(SGX_TESTS)/%: tests/sgx/%.c tests/sgx/hoo
 $(B)/tests/unit/loader/sgx/emulator_test: $(SGX_OBJS)
 $(addprefix $(B)/tests/unit/loader/sgx/,emulator_test measure_test): TEST_LIBS := $(LOADER_LIBS)
 
-# One folder up, from where it finds $(LIB) as rkt-io-run does.
-$(B)/tests/lying-run: tests/sgx/lying_loader.c $(LOADER_OBJS) $(B)/src/loader/version.o
-	@mkdir -p $(@D)
-	@echo "  CC      $(@:$(B)/%=%)"
-	@$(CC) $(TEST_CFLAGS) -fPIE -pie -Wl,--wrap=sgx_call_vdso $^ $(LOADER_LIBS) -o $@
+TEST_PRODUCTS += $(addprefix $(SGX_TESTS)/,enclave.elf load sign)
 
-TEST_PRODUCTS += $(addprefix $(SGX_TESTS)/,enclave.elf load sign) $(B)/tests/lying-run
+# $(call wrapped_loader,name,source,functions that the source wraps): a changed rkt-io-run. It lies
+# one folder up, from where it finds $(LIB) in the same way.
+define wrapped_loader
+$(B)/tests/$1: tests/sgx/$2 $(LOADER_OBJS) $(B)/src/loader/version.o
+	@mkdir -p $$(@D)
+	@echo "  CC      tests/$1"
+	@$(CC) $$(TEST_CFLAGS) -fPIE -pie $(3:%=-Xlinker --wrap=%) $$^ $$(LOADER_LIBS) -o $$@
+TEST_PRODUCTS += $(B)/tests/$1
+endef
+
+$(eval $(call wrapped_loader,lying-run,lying_loader.c,sgx_call_vdso))
+$(eval $(call wrapped_loader,lying-calls-run,lying_calls.c,sgx_call_vdso vcpu_run_all vcpu_serve_call))
+$(eval $(call wrapped_loader,interrupted-run,interrupter.c,sgx_call_vdso emulator_signal))

@@ -6,6 +6,7 @@
 #include <linux/start_kernel.h>
 #include <asm/memory.h>
 #include <asm/setup.h>
+#include <asm/sgx1.h>
 #include <asm/vdso/clock.h>
 
 #include "internal.h"
@@ -40,7 +41,8 @@ void __init setup_arch(char **command_line)
 		set_cpu_possible(cpu, true);
 	lkl_memory_setup();
 	/* Programs that reserve terabytes, such as MariaDB, make do with less if this says so. */
-	init_task.signal->rlim[RLIMIT_AS].rlim_cur = TASK_SIZE;
+	init_task.signal->rlim[RLIMIT_AS].rlim_cur =
+		enclave_is_sgx1() ? sgx1_heap_size() : TASK_SIZE;
 
 	/*
 	 * Linux would size its hash tables by the little memory that is committed now. Expedited

@@ -32,10 +32,14 @@ void sgx1_count_free(long pages)
 	mod_node_page_state(NODE_DATA(0), NR_KERNEL_MISC_RECLAIMABLE, pages);
 }
 
+unsigned long sgx1_heap_size(void)
+{
+	return LOW_SPACE_END - ENCLAVE_FLOOR + HIGH_SPACE_END - lkl_ram_end;
+}
+
 void __init sgx1_open_heaps(void)
 {
-	unsigned long pages =
-		PHYS_PFN(LOW_SPACE_END - ENCLAVE_FLOOR + HIGH_SPACE_END - lkl_ram_end);
+	unsigned long pages = PHYS_PFN(sgx1_heap_size());
 
 	totalram_pages_add(pages);
 	sgx1_count_free(pages);
@@ -44,7 +48,7 @@ void __init sgx1_open_heaps(void)
 /* In the bottom of the low heap, so that the rest stays in one piece, but above fixed programs. */
 unsigned long sgx1_slot(unsigned long number)
 {
-	return max_t(unsigned long, LOW_SPACE_END / 16, SZ_16M) +
+	return max_t(unsigned long, PAGE_ALIGN(LOW_SPACE_END / 16), SZ_16M) +
 	       number % SLOTS * PAGE_ALIGN(LOW_SPACE_END / 8 / SLOTS);
 }
 

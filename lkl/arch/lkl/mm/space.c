@@ -283,24 +283,31 @@ void space_leave(struct mm_struct *mm, unsigned long start, unsigned long end,
 	}
 }
 
+/* On SGX1, where it does not split the free memory. Linkers leave the first 2 MiB alone. */
+static unsigned long gap_for_code_in_heap(unsigned long near, unsigned long size)
+{
+	unsigned long high = (near + SZ_1G) & PAGE_MASK;
+
+	if (near >= ENCLAVE_IMAGE)
+		return highest_gap(max(high - SZ_2G, lkl_ram_end), min(high, HIGH_SPACE_END), size);
+	/* All of the low heap is in reach. */
+	return lowest_gap(ENCLAVE_FLOOR, SZ_2M, size) ?:
+		       highest_gap(ENCLAVE_FLOOR, LOW_SPACE_END, size);
+}
+
 /* At the end of the reach that mappings come to last, so not in one that was just unmapped. */
 static unsigned long claim_for_code(unsigned long near, unsigned long size)
 {
 	unsigned long high = (near + SZ_1G) & PAGE_MASK;
 
 	guard(mutex)(&space_lock);
-	/* All of the low heap is in reach. Linkers leave its first 2 MiB alone. */
-	if (near < ENCLAVE_IMAGE && enclave_is_sgx1())
-		return take(KERNEL_CODE,
-			    lowest_gap(ENCLAVE_FLOOR, SZ_2M, size) ?:
-				    highest_gap(ENCLAVE_FLOOR, LOW_SPACE_END, size),
-			    size);
+	if (enclave_is_sgx1())
+		return take(KERNEL_CODE, gap_for_code_in_heap(near, size), size);
 	if (near < ENCLAVE_IMAGE)
 		return take(KERNEL_CODE, highest_gap(ENCLAVE_FLOOR, min(high, ENCLAVE_IMAGE), size),
 			    size);
 	return take(KERNEL_CODE,
-		    lowest_gap(max(high - SZ_2G, lkl_ram_end), min(high, HIGH_SPACE_END), size),
-		    size);
+		    lowest_gap(max(high - SZ_2G, lkl_ram_end), min(high, TASK_SIZE), size), size);
 }
 
 unsigned long lkl_alloc_code(unsigned long near, unsigned long size)

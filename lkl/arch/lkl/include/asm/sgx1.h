@@ -3,7 +3,12 @@
 #ifndef _ASM_LKL_SGX1_H
 #define _ASM_LKL_SGX1_H
 
+#include <enclave/sgx1.h>
+
 /* What an access to any address may do, as PAGES_*. None for a page that is there but unused. */
 unsigned int sgx1_permissions(unsigned long address);
+
+/* The bytes that all programs together can map. */
+unsigned long sgx1_heap_size(void);
 
 #endif
