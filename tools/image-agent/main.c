@@ -37,7 +37,9 @@ void fail_on(const char *path)
 	int error = errno;
 
 	fprintf(stderr, "%s: %s", path, strerror(error));
-	exit(error == ENOSPC ? STATUS_FULL : error == ENOENT ? STATUS_MISSING : STATUS_FAILED);
+	if (error == ENOENT || error == ENOTDIR)
+		exit(STATUS_MISSING);
+	exit(error == ENOSPC ? STATUS_FULL : STATUS_FAILED);
 }
 
 static uint64_t device_size(void)

@@ -79,6 +79,8 @@ def _unzstd(source: IO[bytes]) -> Iterator[IO[bytes]]:
         feeder.start()
         try:
             yield process.stdout
+            if not process.stdout.read(1) and process.wait():
+                raise EOFError("zstd cannot decompress it")
         finally:
             process.kill()
             feeder.join()

@@ -97,15 +97,16 @@ class Container:
 
 def _split_reference(reference: str) -> tuple[str, str]:
     """A path and a tag, either of which may have colons. The longest path that exists counts."""
-    text = reference
-    if text.startswith(OWN_TRANSPORTS) and not os.path.exists(text):
-        text = text.partition(":")[2]
-    path = text
-    while path and path != "-" and not os.path.exists(path):
-        path = path.rpartition(":")[0]
-    if not path:
-        raise Error(
-            f"--oci {reference}: no such file or folder; "
-            "for an image from elsewhere write docker://NAME or docker-daemon:NAME:TAG"
-        )
-    return path, text[len(path) + 1 :]
+    texts = [reference]
+    if reference.startswith(OWN_TRANSPORTS):
+        texts.insert(os.path.exists(reference), reference.partition(":")[2])
+    for text in texts:
+        path = text
+        while path and path != "-" and not os.path.exists(path):
+            path = path.rpartition(":")[0]
+        if path:
+            return path, text[len(path) + 1 :]
+    raise Error(
+        f"--oci {reference}: no such file or folder; "
+        "for an image from elsewhere write docker://NAME or docker-daemon:NAME:TAG"
+    )
