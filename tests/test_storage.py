@@ -236,3 +236,11 @@ def test_the_device_process_outlasts_signals_but_not_the_loader(images):
         enclave.send_signal(signal.SIGKILL)
         assert select.select([watch], [], [], 30)[0]
         os.close(watch)
+
+
+def test_msync_is_durable(image):
+    with Enclave(image, "/bin/shared-glibc", "store_and_sync") as enclave:
+        enclave.wait_for("synced")
+        enclave.send_signal(signal.SIGKILL)
+        enclave.wait()
+    assert run_enclave(image, "cat", "shared").check().stdout == "x" * (1 << 20)

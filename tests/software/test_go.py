@@ -1,0 +1,65 @@
+# SPDX-License-Identifier: GPL-2.0
+"""A static HTTP server in Go, alone in its image."""
+
+import hashlib
+import http.client
+import random
+import signal
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+from rkt_io.image import create_image
+from rkt_io.runtime import Enclave
+from software.driving import TIMEOUT, assert_rarely_traps
+from support import ENCLAVE_IP, TAP_OPTIONS, built
+
+DATA = random.Random(0).randbytes(4 << 20)
+
+
+@pytest.fixture(params=["1", "2"])
+def server(tap, tmp_path, request):
+    disk = create_image(
+        tmp_path / "disk.img", [built("tests/software/go-server")], {"/srv/data": DATA}
+    )
+    options = (*TAP_OPTIONS, "--cpus", request.param)
+    with Enclave(disk, "go-server", options=options, namespace=tap) as enclave:
+        enclave.wait_for("listening")
+        yield
+        enclave.send_signal(signal.SIGTERM)
+        result = enclave.wait(TIMEOUT).check()
+    assert (result.stdout, result.stderr) == ("listening\nshut down: <nil>\n", "")
+    assert_rarely_traps(result.stats)
+
+
+class Client(http.client.HTTPConnection):
+    def __init__(self, tap):
+        super().__init__(ENCLAVE_IP)
+        self.sock = tap.socket()
+        self.sock.settimeout(TIMEOUT)
+        self.sock.connect((ENCLAVE_IP, 80))
+
+    def fetch(self, path, body=None):
+        self.request("POST" if body else "GET", path, body)
+        response = self.getresponse()
+        assert response.status == 200
+        return response.read()
+
+
+def test_parallel_clients(server, tap):
+    def converse(number):
+        client = Client(tap)
+        for size in range(1 + number, 50_000, 100):
+            expected = hashlib.sha256(DATA[:size]).hexdigest()
+            assert client.fetch("/digest", DATA[:size]).decode() == expected
+        return client.fetch("/data") == DATA
+
+    with ThreadPoolExecutor(4) as pool:
+        assert list(pool.map(converse, range(4))) == [True] * 4
+
+
+def test_runtime(server, tap):
+    client = Client(tap)
+    assert client.fetch("/reuse") == b"0 dirty bytes"
+    assert client.fetch("/preempt") == b"collected"
+    assert b"nil pointer dereference" in client.fetch("/fault")
+    assert client.fetch("/child") == b"child <nil>"

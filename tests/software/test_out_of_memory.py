@@ -1,0 +1,45 @@
+# SPDX-License-Identifier: GPL-2.0
+"""Real programs that want more than --memory."""
+
+import signal
+
+from rkt_io.runtime import run_enclave
+from software.driving import TIMEOUT, shell
+
+TREE = "python"
+SMALL = ("--memory", "128M")
+HOARD = "blocks = [b'x' * (n + 100_000) for n in range(100_000)]"
+
+
+def test_request_that_can_never_fit_gives_enomem(disk):
+    script = "try: bytearray(1 << 30)\nexcept MemoryError: print(len(bytearray(1 << 25)))"
+    result = run_enclave(disk, "python3", "-c", script, options=SMALL, timeout=TIMEOUT).check()
+    assert (result.stdout, result.stderr) == (f"{1 << 25}\n", "")
+
+
+def test_program_that_keeps_growing_is_killed_with_advice(disk):
+    result = run_enclave(disk, "python3", "-c", HOARD, options=SMALL, timeout=TIMEOUT)
+    assert result.status == 128 + signal.SIGKILL
+    (line,) = result.stderr.splitlines()
+    assert "--memory" in line
+
+
+def test_killed_child_is_reported_and_its_memory_returns(disk):
+    script = f"""
+        for round in 1 2; do python3 -c "{HOARD}" || echo $?; done
+        python3 -c "print(len(b'x' * (80 << 20)))"
+    """
+    result = shell(disk, script, options=SMALL)
+    assert result.stdout.split() == ["137", "137", str(80 << 20)]
+    assert "--memory" in result.stderr
+
+
+def test_fork_without_room_for_the_copy_gives_enomem(disk):
+    script = """if True:
+        import errno, os
+        block = b'x' * (80 << 20)
+        try: os.fork() or os._exit(0)
+        except OSError as error: print(errno.errorcode[error.errno], block.count(b'x'))
+    """
+    result = run_enclave(disk, "python3", "-c", script, options=SMALL, timeout=TIMEOUT).check()
+    assert result.stdout == f"ENOMEM {80 << 20}\n"

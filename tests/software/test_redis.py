@@ -1,0 +1,67 @@
+# SPDX-License-Identifier: GPL-2.0
+"""Redis, whose snapshots are the work of a fork."""
+
+from rkt_io.image import read_file
+from rkt_io.process import Process, run
+from software.driving import TIMEOUT, Console, assert_rarely_traps, on_host
+from support import ENCLAVE_IP
+
+TREE = "servers"
+KEYS = 100_000
+START = """
+    : > log
+    redis-server --daemonize yes --logfile log --protected-mode no --enable-debug-command yes
+    await '[[ $(< log) = *"Ready to accept"* ]]'
+"""
+
+
+def client(tap, name, *arguments):
+    return Process(tap.command(*on_host(TREE, name), "-h", ENCLAVE_IP, *arguments))
+
+
+def ask(tap, *lines):
+    with client(tap, "redis-cli") as process:
+        return process.wait(TIMEOUT, "\n".join(lines).encode()).check().stdout.split()
+
+
+def test_snapshot_under_load_is_of_one_moment(disk, tap, tmp_path):
+    with Console(disk, tap) as console:
+        console.do(START)
+        ask(tap, f"debug populate {KEYS}")
+        growth = ("-r", str(KEYS), "-n", "1000000000", "-c", "8", "-P", "8", "-q")
+        with client(tap, "redis-benchmark", *growth, "incr", "n:__rand_int__"):
+            while int(*ask(tap, "dbsize")) < KEYS + 1000:
+                pass
+            ask(tap, "set moment before", "bgsave", "set moment after")
+            while "rdb_bgsave_in_progress:0" not in (report := ask(tap, "info persistence")):
+                pass
+        assert "rdb_last_bgsave_status:ok" in report
+        assert ask(tap, "get moment") == ["after"]
+        ask(tap, "shutdown nosave")
+        assert_rarely_traps(console.finish())
+
+    (tmp_path / "dump.rdb").write_bytes(read_file(disk, "/dump.rdb"))
+    run(*on_host(TREE, "redis-check-rdb"), tmp_path / "dump.rdb").check()
+    with Console(disk, tap) as console:
+        console.do(START)
+        assert ask(tap, "get moment") == ["before"]
+        assert int(*ask(tap, "dbsize")) > KEYS + 1000
+        numbers = range(0, KEYS, 97)
+        assert ask(tap, *(f"get key:{n}" for n in numbers)) == [f"value:{n}" for n in numbers]
+        console.finish()
+
+
+def test_log_that_is_rewritten_under_load_loses_nothing(disk, tap):
+    requests = 40_000
+    with Console(disk, tap) as console:
+        console.do(START)
+        ask(tap, "config set appendonly yes")
+        with client(tap, "redis-benchmark", "-n", str(requests), "-P", "4", "incr", "n") as load:
+            while load.popen.poll() is None:
+                ask(tap, "bgrewriteaof")
+            load.wait().check()
+        while "aof_rewrite_in_progress:0" not in (report := ask(tap, "info persistence")):
+            pass
+        assert "aof_last_bgrewrite_status:ok" in report
+        assert ask(tap, "debug loadaof", "get n") == ["OK", str(requests)]
+        console.finish()
