@@ -10,6 +10,9 @@ MUSL_LIBC := $(MUSL_B)/lib/libc.so
 # that runs beside the user's must not be plain -static, which sits at 0x400000.
 MUSL_CC := $(CC) -specs $(MUSL_B)/gcc.specs
 
+# With unwind tables, so that a backtrace gets through the library.
+MUSL_CFLAGS := -fcf-protection=none -fasynchronous-unwind-tables
+
 # Where the host's compiler finds Linux's headers, which musl does not bring.
 UAPI_FOLDERS = $(patsubst %/types.h,%,$(filter %/linux/types.h %/asm/types.h %/asm-generic/types.h, \
 	$(shell $(CC) -M -include linux/types.h -x c /dev/null)))
@@ -21,7 +24,7 @@ $(MUSL_B)/tree/config.mak: $(MUSL_STAMP) $(MUSL_PATCHES) musl/kernel_call.h src/
 	@for patch in $(MUSL_PATCHES); do patch -s -F0 -p1 -d $(@D) < $$patch || exit; done
 	@cp musl/kernel_call.h $(@D)/arch/x86_64/
 	@install -D -m 644 src/abi/call.h $(@D)/arch/x86_64/abi/call.h
-	@cd $(@D) && CC="$(CC)" CFLAGS=-fcf-protection=none LDFLAGS= \
+	@cd $(@D) && CC="$(CC)" CFLAGS="$(MUSL_CFLAGS)" LDFLAGS= \
 		sh ./configure --prefix=$(MUSL_B) --disable-wrapper > configure.log || \
 		{ tail configure.log; exit 1; }
 
