@@ -14,6 +14,7 @@ LDFLAGS_vmlinux += -z max-page-size=4096
 CHECKFLAGS += -D__x86_64__
 
 drivers-y += $(if $(wildcard $(srctree)/drivers/lkl/Makefile),drivers/lkl/)
+drivers-y += drivers/lkl/debug/
 # The rest of the enclave: entry code, SPDK and DPDK.
 libs-y += $(ENCLAVE_OBJS)
 

@@ -2,6 +2,8 @@
 /* Walking a task's stack by its frame pointers. */
 #include <linux/sched/debug.h>
 #include <linux/sched/task_stack.h>
+#include <asm/debug.h>
+#include <asm/sections.h>
 
 #include "internal.h"
 
@@ -57,6 +59,46 @@ void show_regs(struct pt_regs *regs)
 	printk("ax %016lx bx %016lx cx %016lx dx %016lx\n", regs->ax, regs->bx, regs->cx, regs->dx);
 	printk("si %016lx di %016lx r8 %016lx r9 %016lx\n", regs->si, regs->di, regs->r8, regs->r9);
 	show_frames(current, (void *)regs->bp, KERN_DEFAULT);
+}
+
+/* The entry code calls with the registers that it saved on top of the stack. */
+static const struct pt_regs *registers_above(const struct frame *frame)
+{
+	const struct pt_regs *regs = (const struct pt_regs *)(frame + 1);
+
+	if (frame->return_address < (unsigned long)__entry_text_start ||
+	    frame->return_address >= (unsigned long)__entry_text_end ||
+	    regs > task_pt_regs(current))
+		return NULL;
+	return regs;
+}
+
+unsigned int lkl_backtrace(u64 *frames, unsigned int most)
+{
+	const struct frame *frame = checked(current, __builtin_frame_address(0), current->stack);
+	unsigned int count = 0;
+
+	while (frame && count < most) {
+		const struct pt_regs *regs = registers_above(frame);
+
+		frames[count++] = frame->return_address - 1;
+		if (regs && regs->ip && count < most)
+			frames[count++] = regs->ip;
+		frame = checked(current, regs ? (void *)regs->bp : frame->caller, frame);
+	}
+	return count;
+}
+
+/* The entry code ends the chain, as that is quickest. What it popped into rbp is never used. */
+void lkl_run_with_joined_frames(struct pt_regs *regs, unsigned int number,
+				void (*run)(struct pt_regs *regs, unsigned int number))
+{
+	const struct frame program = { (const struct frame *)regs->bp, regs->ip };
+	struct frame *outermost = (struct frame *)regs - 1;
+
+	WRITE_ONCE(outermost->caller, &program);
+	run(regs, number);
+	WRITE_ONCE(outermost->caller, NULL);
 }
 
 unsigned long __get_wchan(struct task_struct *task)

@@ -51,6 +51,26 @@
 	jmp	*%gs:VCPU_RESUME_IP
 .endm
 
+/*
+ * Tells debuggers that rsp points at a struct pt_regs, from here to .cfi_endproc. Its ip is exact
+ * after an event, as in the frame of a signal.
+ */
+.macro cfi_pt_regs is_event
+	.cfi_startproc simple
+	.if \is_event
+	.cfi_signal_frame
+	.endif
+	.cfi_def_cfa %rsp, PT_SIZE
+	.set	.Loffset, -PT_SIZE
+	.irp	register, r15, r14, r13, r12, rbp, rbx, r11, r10, r9, r8, rax, rcx, rdx, rsi, rdi
+	.cfi_offset %\register, .Loffset
+	.set	.Loffset, .Loffset + 8
+	.endr
+	.cfi_offset %rip, PT_IP - PT_SIZE
+	.cfi_offset %rsp, PT_IP + 16 - PT_SIZE
+.endm
+
+	.cfi_sections .debug_frame
 	.section .entry.text, "ax"
 
 /* The target of abi/call.h. rcx: the return address. The flags are the program's until pushed. */
@@ -67,6 +87,7 @@ SYM_CODE_START(lkl_call_entry)
 	test	$UNSAFE_FLAGS, %r11d
 	jnz	.Lclean_flags
 .Lcall:
+	cfi_pt_regs is_event=0
 	xor	%ebp, %ebp
 	mov	%rsp, %rdi
 	call	lkl_call
@@ -78,16 +99,19 @@ SYM_CODE_START(lkl_call_entry)
 SYM_INNER_LABEL(kernel_exit_begin, SYM_L_GLOBAL)
 	cmpl	$0, %gs:CPU_PENDING
 	jne	kernel_exit_restart
+	.cfi_endproc
 	pop_registers_and_jump
 SYM_INNER_LABEL(kernel_exit_end, SYM_L_GLOBAL)
 
 SYM_INNER_LABEL(kernel_exit_restart, SYM_L_GLOBAL)
 	mov	%gs:CPU_STACK_TOP, %rsp
 	sub	$PT_SIZE, %rsp
+	cfi_pt_regs is_event=1
 	xor	%ebp, %ebp
 	mov	%rsp, %rdi
 	call	lkl_program_interrupted
 	jmp	kernel_exit_begin
+	.cfi_endproc
 
 .Lclean_flags:
 	push	$0
@@ -99,6 +123,7 @@ SYM_CODE_END(lkl_call_entry)
 SYM_CODE_START(kernel_event_entry)
 	push	$-1
 	push_registers
+	cfi_pt_regs is_event=1
 	mov	%rsp, %rdi
 	lea	PT_SIZE(%rsp), %rax
 	cmp	%gs:CPU_STACK_TOP, %rax
@@ -108,6 +133,7 @@ SYM_CODE_START(kernel_event_entry)
 	jmp	kernel_exit_begin
 .Lfrom_kernel:
 	call	lkl_kernel_fault
+	.cfi_endproc
 	pop_registers_and_jump
 SYM_CODE_END(kernel_event_entry)
 
@@ -134,19 +160,25 @@ SYM_FUNC_END(lkl_swap_stacks)
 
 /* Where lkl_swap_stacks() returns to in a new task. rbx and r12: a kernel function and argument. */
 SYM_CODE_START(lkl_new_task_entry)
+	.cfi_startproc
+	.cfi_undefined %rip
 	mov	%rax, %rdi
 	mov	%rsp, %rsi
 	mov	%rbx, %rdx
 	mov	%r12, %rcx
 	call	lkl_new_task
 	jmp	kernel_exit_begin
+	.cfi_endproc
 SYM_CODE_END(lkl_new_task_entry)
 
 /* void lkl_run_on_stack(function, stack_top): leaves the CPU's first stack for good. */
 SYM_CODE_START(lkl_run_on_stack)
+	.cfi_startproc
+	.cfi_undefined %rip
 	lea	-PT_SIZE(%rsi), %rsp
 	mov	%rsi, %gs:CPU_STACK_TOP
 	xor	%ebp, %ebp
 	call	*%rdi
 	ud2
+	.cfi_endproc
 SYM_CODE_END(lkl_run_on_stack)

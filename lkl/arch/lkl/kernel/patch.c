@@ -8,6 +8,7 @@
 #include <linux/hashtable.h>
 #include <linux/mm.h>
 #include <linux/slab.h>
+#include <asm/debug.h>
 #include <asm/memory.h>
 #include <asm/patch.h>
 #include <asm/turn.h>
@@ -367,6 +368,8 @@ void lkl_patch_forget(struct vm_area_struct *vma, unsigned long start, unsigned 
 	struct lkl_patches *patches = mm->context.patches;
 	struct patch *patch;
 
+	if (lkl_has_debugger)
+		lkl_debug_forget_code(mm, start, end);
 	if (!patches || !is_patchable(vma))
 		return;
 	list_for_each_entry(patch, &patches->all, all)
@@ -379,6 +382,8 @@ int lkl_patch_fork(struct mm_struct *parent, struct mm_struct *child)
 	struct lkl_patches *old = parent->context.patches, *new;
 	struct patch *patch, *copy;
 
+	if (lkl_has_debugger)
+		lkl_debug_fork(parent, child);
 	if (!old)
 		return 0;
 	new = kmemdup(old, sizeof(*old), GFP_KERNEL);
@@ -407,6 +412,8 @@ void lkl_patch_exit(struct mm_struct *mm)
 	struct lkl_patches *patches = mm->context.patches;
 	struct patch *patch, *next;
 
+	if (lkl_has_debugger)
+		lkl_debug_forget_code(mm, 0, TASK_SIZE);
 	if (!patches)
 		return;
 	mm->context.patches = NULL;

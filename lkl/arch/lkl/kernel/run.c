@@ -3,6 +3,7 @@
 #include <linux/console.h>
 #include <linux/panic_notifier.h>
 #include <linux/reboot.h>
+#include <asm/debug.h>
 #include <asm/run.h>
 
 #include "internal.h"
@@ -25,6 +26,7 @@ static int fail_on_panic(struct notifier_block *block, unsigned long unused, voi
 	console_flush_on_panic(CONSOLE_FLUSH_PENDING);
 	if (strstr(message, "on memory"))
 		lkl_fail("the kernel ran out of memory; raise --memory");
+	lkl_debug_panic();
 	lkl_fail("kernel panic: %s", (char *)message);
 }
 

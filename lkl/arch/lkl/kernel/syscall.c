@@ -3,6 +3,7 @@
 #include <linux/entry-common.h>
 #include <linux/mm.h>
 #include <linux/syscalls.h>
+#include <asm/debug.h>
 #include <asm/patch.h>
 #include <asm/prctl.h>
 #include <asm/run.h>
@@ -18,16 +19,35 @@ extern const syscall_t lkl_syscalls[];
 
 static atomic64_t exited_syscalls, exited_trapped_syscalls;
 
-static __always_inline void run_syscall(struct pt_regs *regs)
+static __always_inline void dispatch(struct pt_regs *regs, unsigned int number)
 {
-	unsigned int number = syscall_enter_from_user_mode(regs, regs->orig_ax);
-
 	current->thread.syscalls++;
 	if (likely(number < NR_syscalls))
 		regs->ax = lkl_syscalls[number](regs->di, regs->si, regs->dx, regs->r10, regs->r8,
 						regs->r9);
 	if (this_cpu_read(lkl_eager_pollers))
 		lkl_poll_eager();
+}
+
+static noinline void dispatch_with_work(struct pt_regs *regs)
+{
+	unsigned int number = syscall_enter_from_user_mode_work(regs, regs->orig_ax);
+
+	if (test_syscall_work(SYSCALL_TRACEPOINT))
+		lkl_debug_call(regs, number, dispatch);
+	else
+		dispatch(regs, number);
+}
+
+/* syscall_enter_from_user_mode() is spelt out, so that debugging shares its one test. */
+static __always_inline void run_syscall(struct pt_regs *regs)
+{
+	enter_from_user_mode(regs);
+	local_irq_enable();
+	if (unlikely(READ_ONCE(current_thread_info()->syscall_work) & SYSCALL_WORK_ENTER))
+		dispatch_with_work(regs);
+	else
+		dispatch(regs, regs->orig_ax);
 	syscall_exit_to_user_mode(regs);
 }
 
@@ -45,7 +65,8 @@ void lkl_call(struct pt_regs *regs)
 void lkl_trapped_call(struct pt_regs *regs)
 {
 	current->thread.trapped_syscalls++;
-	lkl_patch_site(regs);
+	if (!lkl_has_debugger)
+		lkl_patch_site(regs);
 	regs->ip += SYSCALL_INSTRUCTION_SIZE;
 	regs->cx = regs->ip;
 	regs->r11 = regs->flags;
@@ -59,12 +80,16 @@ void lkl_count_syscalls(void)
 	current->thread.syscalls = 0;
 	current->thread.trapped_syscalls = 0;
 	current->thread.counted = true;
+	lkl_debug_watch();
 }
 
 void exit_thread(struct task_struct *task)
 {
 	if (!task->thread.counted)
 		return;
+	/* It may also be a child that fork() gave up on. */
+	if (task == current)
+		lkl_debug_exit();
 	atomic64_add(task->thread.syscalls, &exited_syscalls);
 	atomic64_add(task->thread.trapped_syscalls, &exited_trapped_syscalls);
 }

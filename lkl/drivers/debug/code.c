@@ -1,0 +1,128 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Tells a profiler or a debugger which files' code lies where. tools/symbols/gdb_script.py knows
+ * the names `struct debug_code`, `debug_code_list` and `debug_code_changed`.
+ */
+#include <linux/sched.h>
+#include <linux/slab.h>
+
+#include <asm/memory.h>
+#include <asm/turn.h>
+
+#include "debug.h"
+
+struct debug_code {
+	struct list_head link;
+	struct mm_struct *mm; /* NULL without a debugger: a profiler hears of no unmapping */
+	struct debug_mapping mapping;
+};
+
+/* Apart from debug_lock, because an address space may end in any task, at any allocation. */
+static DEFINE_SPINLOCK(list_lock);
+static LIST_HEAD(debug_code_list);
+
+/* The debugger has a breakpoint here, and reads the list. */
+static __attribute__((noipa)) void debug_code_changed(void)
+{
+	barrier();
+}
+
+static void add(struct mm_struct *mm, const struct debug_mapping *mapping)
+{
+	struct debug_code *code = kmalloc(sizeof(*code), GFP_ATOMIC);
+
+	if (!code)
+		return;
+	*code = (struct debug_code){ .mm = mm, .mapping = *mapping };
+	/* For the debugger, which may stop this CPU at any instruction. */
+	barrier();
+	list_add(&code->link, &debug_code_list);
+}
+
+static bool add_if_new(struct mm_struct *mm, const struct debug_mapping *mapping)
+{
+	struct debug_code *code;
+
+	guard(spinlock)(&list_lock);
+	list_for_each_entry(code, &debug_code_list, link)
+		if (code->mm == mm && !memcmp(&code->mapping, mapping, sizeof(*mapping)))
+			return false;
+	add(mm, mapping);
+	return true;
+}
+
+/*
+ * A page that is committed later would replace a breakpoint, and until then the debugger would read
+ * zeros. So the private mappings of ELF files are filled at once.
+ */
+static void fill_mappings(struct mm_struct *mm)
+{
+	VMA_ITERATOR(cursor, mm, 0);
+	struct vm_area_struct *vma;
+
+	if (lkl_hold_turn(mm))
+		return;
+	for_each_vma(cursor, vma)
+		if (vma->vm_file && vma_is_accessible(vma) && !(vma->vm_flags & VM_MAYSHARE) &&
+		    debug_host_has(vma->vm_file))
+			lkl_populate(vma, vma->vm_start, vma->vm_end);
+	lkl_release_turn(mm);
+}
+
+void debug_find_code(void)
+{
+	struct mm_struct *mm = current->mm;
+	VMA_ITERATOR(cursor, mm, 0);
+	struct debug_mapping mapping;
+	struct vm_area_struct *vma;
+	bool changed = false;
+
+	if (mmap_read_lock_killable(mm))
+		return;
+	mutex_lock(&debug_lock);
+	for_each_vma(cursor, vma) {
+		if (!is_file_code(vma))
+			continue;
+		debug_describe(vma, &mapping);
+		if (mapping.file < 0 || !add_if_new(lkl_has_debugger ? mm : NULL, &mapping))
+			continue;
+		changed = true;
+		if (debug_flags & DEBUG_PROFILER) {
+			copy_to_host(&host_debug->code, &mapping, sizeof(mapping));
+			host_call(HOST_DEBUG, DEBUG_NEW_CODE, 0, 0, 0);
+		}
+	}
+	mutex_unlock(&debug_lock);
+	if (lkl_has_debugger)
+		fill_mappings(mm);
+	if (changed)
+		debug_code_changed();
+	mmap_read_unlock(mm);
+}
+
+void lkl_debug_forget_code(struct mm_struct *mm, unsigned long start, unsigned long end)
+{
+	struct debug_code *code, *next;
+	bool changed = false;
+
+	guard(spinlock)(&list_lock);
+	list_for_each_entry_safe(code, next, &debug_code_list, link) {
+		if (code->mm == mm && code->mapping.start < end && start < code->mapping.end) {
+			list_del(&code->link);
+			kfree(code);
+			changed = true;
+		}
+	}
+	if (changed)
+		debug_code_changed();
+}
+
+void lkl_debug_fork(struct mm_struct *parent, struct mm_struct *child)
+{
+	struct debug_code *code;
+
+	guard(spinlock)(&list_lock);
+	list_for_each_entry(code, &debug_code_list, link)
+		if (code->mm == parent)
+			add(child, &code->mapping);
+}
