@@ -5,6 +5,7 @@
 #include <time.h>
 
 #include "loader/console/channel.h"
+#include "loader/debug/debugger.h"
 #include "loader/enclave.h"
 
 #define SIGNALS_TO_KILL 3
@@ -67,6 +68,8 @@ static void handle(int signal, bool typed)
 	/* To a shell or an editor, ^C and ^Z are ordinary commands. */
 	bool is_command = typed && shared_load(console.terminal.in.wanted);
 
+	if (signal == SIGINT && debugger_interrupt())
+		return;
 	/* Under nohup, or in the background of a script. */
 	if (sigismember(&ignored_at_start, signal) && (typed || signal == SIGHUP))
 		return;

@@ -12,6 +12,8 @@
 #define FIRST_RETRY_NS 20000
 #define LAST_RETRY_NS HOST_TICK_NS
 
+clockid_t cpu_timer_clock = CLOCK_MONOTONIC;
+
 int cpu_timer_init(struct cpu_timer *timer, struct host_cpu *shared, int signal)
 {
 	struct sigevent event = {
@@ -23,7 +25,7 @@ int cpu_timer_init(struct cpu_timer *timer, struct host_cpu *shared, int signal)
 
 	*timer = (struct cpu_timer){ .shared = shared, .retry_ns = FIRST_RETRY_NS };
 	timer->sleep_fd = timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC);
-	if (timer->sleep_fd < 0 || timer_create(CLOCK_MONOTONIC, &event, &timer->alarm))
+	if (timer->sleep_fd < 0 || timer_create(cpu_timer_clock, &event, &timer->alarm))
 		return -errno;
 	return 0;
 }

@@ -20,6 +20,9 @@ struct cpu_timer {
 	uint64_t sleep_until; /* 0 once it has fired, which may be a little early */
 };
 
+/* What the alarms of timers that are made from now on count by. */
+extern clockid_t cpu_timer_clock;
+
 /* Returns 0 or a negated error number. */
 int cpu_timer_init(struct cpu_timer *timer, struct host_cpu *shared, int signal);
 void cpu_timer_destroy(struct cpu_timer *timer);

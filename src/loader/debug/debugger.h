@@ -1,0 +1,14 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* What the loader does for tools/symbols/gdb_script.py. */
+#ifndef LOADER_DEBUG_DEBUGGER_H
+#define LOADER_DEBUG_DEBUGGER_H
+
+#include <stdbool.h>
+
+/* The enclave is in memory, and has not run yet. */
+void debugger_start(void);
+
+/* For a SIGINT that was taken with sigwait(), where no debugger sees it. True if one has now. */
+bool debugger_interrupt(void);
+
+#endif
