@@ -38,9 +38,9 @@ LINTS :=
 
 # lkl/ comes after everything that adds to ENCLAVE_OBJS, and tools/checks.mk after all the rest.
 include $(wildcard tools/sources.mk src/enclave/build.mk spdk/build.mk dpdk/build.mk musl/build.mk \
-	src/enclave/init/build.mk lkl/build.mk src/loader/build.mk tools/setuid-helpers/build.mk \
-	tools/build.mk tests/build.mk benchmarks/build.mk conformance/build.mk tools/install.mk \
-	tools/checks.mk)
+	src/enclave/init/build.mk lkl/build.mk src/loader/build.mk src/signer/build.mk \
+	tools/setuid-helpers/build.mk tools/build.mk tests/build.mk benchmarks/build.mk \
+	conformance/build.mk tools/install.mk tools/checks.mk)
 
 .PHONY: all clean
 all: $(PRODUCTS)

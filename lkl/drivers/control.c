@@ -4,6 +4,7 @@
 #include <linux/miscdevice.h>
 #include <linux/reboot.h>
 #include <linux/sched.h>
+#include <linux/slab.h>
 #include <linux/uaccess.h>
 
 #include <asm/run.h>
@@ -12,6 +13,7 @@
 #include "enclave/hostcall.h"
 #include "enclave/init/control_device.h"
 #include "enclave/policy.h"
+#include "quote.h"
 
 static_assert(offsetofend(struct launch_result, message) == sizeof(struct launch_result));
 
@@ -69,6 +71,24 @@ static long take_launch(u8 __user *to)
 	return error;
 }
 
+static long quote_for_runtime(struct control_quote __user *request)
+{
+	u8 *quote __free(kfree) = kmalloc(QUOTING_MAX_SIZE, GFP_KERNEL);
+	u8 data[REPORT_DATA_SIZE];
+	long size;
+
+	if (!quote)
+		return -ENOMEM;
+	if (copy_from_user(data, request->data, sizeof(data)))
+		return -EFAULT;
+	size = quote_obtain(data, quote);
+	if (size < 0)
+		return size;
+	return put_user(size, &request->size) || copy_to_user(request->bytes, quote, size) ?
+		       -EFAULT :
+		       0;
+}
+
 /* Counts say something of the program's data, and a message may quote it. */
 static void censor(struct launch_result *result)
 {
@@ -110,6 +130,8 @@ static long control_ioctl(struct file *file, unsigned int command, unsigned long
 	case CONTROL_GUARD_SECRETS:
 		policy_guard_secrets();
 		return 0;
+	case CONTROL_QUOTE:
+		return quote_for_runtime((struct control_quote __user *)argument);
 	default:
 		return -ENOTTY;
 	}

@@ -45,7 +45,8 @@ static void print_variables(const char *option, const char *names)
 
 void help_print(void)
 {
-	puts("Usage: " USAGE "\n\n"
+	puts("Usage: " USAGE "\n"
+	     "       rkt-io-run --signed APP.signed [DEVICE OPTIONS] IMAGE\n\n"
 	     "Runs PROGRAM from the ext4, xfs or LUKS disk IMAGE inside an SGX enclave.\n"
 	     "Without PROGRAM, it runs the entry point and command that IMAGE records.\n"
 	     "IMAGE and SOURCE are files, block devices, or pci:ADDRESS[,ns=N][,prp].\n"

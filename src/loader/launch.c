@@ -82,11 +82,27 @@ static void add_tunnel(struct buffer *launch, const struct options *options)
 	wireguard_file_wipe(&file);
 }
 
+/* A production enclave takes no more than this. */
+static void add_connections(struct buffer *launch, const struct options *options,
+			    const struct launch_streams *streams)
+{
+	struct launch_nic nic = { .mtu = options->mtu };
+
+	add(launch, LAUNCH_STREAMS, streams, sizeof(*streams));
+	if (options_have_card(options))
+		add(launch, LAUNCH_NIC, &nic, sizeof(nic));
+	add_addresses(launch, LAUNCH_ADDRESS, &options->addresses);
+	add_addresses(launch, LAUNCH_GATEWAY, &options->gateways);
+}
+
 bool launch_describe(struct buffer *launch, const struct options *options,
 		     const struct launch_streams *streams)
 {
-	struct launch_nic nic = { .mtu = options->mtu };
 	bool has_keys = false;
+
+	add_connections(launch, options, streams);
+	if (options->bundle)
+		return false;
 
 	if (options->to_entry_point)
 		add(launch, LAUNCH_ENTRY_POINT, "", 0);
@@ -98,12 +114,6 @@ bool launch_describe(struct buffer *launch, const struct options *options,
 	add_text(launch, LAUNCH_USER, options->user);
 	add_text(launch, LAUNCH_HOSTNAME, options->hostname);
 	add_texts(launch, LAUNCH_SYSCTL, &options->sysctls);
-	add(launch, LAUNCH_STREAMS, streams, sizeof(*streams));
-
-	if (options_have_card(options))
-		add(launch, LAUNCH_NIC, &nic, sizeof(nic));
-	add_addresses(launch, LAUNCH_ADDRESS, &options->addresses);
-	add_addresses(launch, LAUNCH_GATEWAY, &options->gateways);
 	add_addresses(launch, LAUNCH_DNS, &options->name_servers);
 	if (options->wireguard)
 		add_tunnel(launch, options);

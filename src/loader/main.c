@@ -16,6 +16,7 @@
 #include "loader/enclave.h"
 #include "loader/launch.h"
 #include "loader/options.h"
+#include "loader/quoting/quoting.h"
 #include "loader/report.h"
 #include "loader/stats.h"
 #include "loader/wake.h"
@@ -99,7 +100,8 @@ static void build_enclave(const struct options *options, bool has_keys)
 		.memory = options->memory,
 	};
 
-	if (enclave_build(&config))
+	if (options->bundle ? enclave_build_signed(options->sgx, options->bundle) :
+			      enclave_build(&config))
 		report_fail("%s", enclave_error());
 	report_info("%s enclave with %u CPUs and %llu MiB",
 		    enclave_is_emulated() ? "emulated" : "hardware", options->cpus,
@@ -111,6 +113,8 @@ static long serve(unsigned int cpu, unsigned long call, const unsigned long args
 	(void)cpu;
 	if (call == HOST_CONSOLE_NOTIFY)
 		return console_notify(args[0]);
+	if (call == HOST_QUOTING)
+		return quoting_call(args[0]);
 	return devices_host_call(call, args[0], args[1], args[2], args[3]);
 }
 
@@ -151,6 +155,7 @@ int main(int argc, char **argv)
 	host.launch = launch.bytes;
 	host.launch_size = launch.size;
 	stats_open(&options);
+	quoting_init(options.aesm);
 
 	host.console = console = console_start();
 	if (!devices_watch(device_process_died, &error) || !vfio_forward_interrupts(&error))

@@ -12,6 +12,7 @@
 #include "loader/publish.h"
 #include "loader/sgxlkl/protection.h"
 #include "loader/sgxlkl/sgxlkl.h"
+#include "loader/quoting/aesm.h"
 #include "loader/values.h"
 #include "loader/verity.h"
 
@@ -54,6 +55,18 @@ static const char *set_memory(struct options *options, const char *value)
 	if (options->memory > MAX_MEMORY)
 		return "the most is 1 TiB";
 	options->memory -= options->memory % ENCLAVE_PAGE_SIZE;
+	return NULL;
+}
+
+static const char *set_signed(struct options *options, const char *value)
+{
+	options->signed_path = value;
+	return NULL;
+}
+
+static const char *set_aesm(struct options *options, const char *value)
+{
+	options->aesm = value;
 	return NULL;
 }
 
@@ -311,6 +324,12 @@ const struct option_row option_table[] = {
 	{ .letter = 'm', .name = "memory", .value = "SIZE", .set = set_memory,
 	  .variables = "HEAP",
 	  .help = "the most memory to use, such as 512M (default: 2G)" },
+	{ .name = "signed", .value = "FILE", .set = set_signed,
+	  .help = "start a production enclave from a bundle of\n"
+		  "`rkt-io sign`, which decides all but the devices" },
+	{ .name = "aesm", .value = "SOCKET", .set = set_aesm,
+	  .help = "where to get quotes (default, on hardware:\n"
+		  AESM_DEFAULT_SOCKET ")" },
 
 	{ .heading = "Program",
 	  .letter = 'e', .name = "env", .value = "NAME[=VALUE]", .set = add_variable,

@@ -11,6 +11,7 @@
 #include "loader/option_table.h"
 #include "loader/report.h"
 #include "loader/sgxlkl/sgxlkl.h"
+#include "loader/signed.h"
 #include "loader/tunnel.h"
 #include "loader/user_plan.h"
 #include "loader/values.h"
@@ -60,6 +61,7 @@ static char **parse_option(struct options *options, char **words)
 	if (!value || !*value)
 		report_fail("%.*s needs a value: %s", name_size, word, row->value ?: "on|off");
 	sgxlkl_override(row);
+	signed_note_option(row->name);
 	problem = option_set(options, row, value);
 	if (problem)
 		report_fail("%.*s %s: %s", name_size, word, value, problem);
@@ -127,7 +129,7 @@ void options_parse(struct options *options, char **argv)
 			end_after_printing();
 	}
 
-	options->disks[0].source = sgxlkl_image(*words);
+	options->disks[0].source = options->signed_path ? NULL : sgxlkl_image(*words);
 	if (!options->disks[0].source && (!*words || !**words))
 		report_fail("no image given; usage: " USAGE);
 	if (!options->disks[0].source)
@@ -139,14 +141,18 @@ void options_parse(struct options *options, char **argv)
 	options->to_entry_point |= !*words;
 	options->arguments = words;
 	options->user_net |= options->ports.size && !options->has_net;
-	sgxlkl_apply(options);
+	if (!options->signed_path)
+		sgxlkl_apply(options);
 
 	if (options->read_only && options->ephemeral)
 		report_fail("--read-only and --ephemeral exclude each other; choose one");
 	options->disks[0].mode = options->read_only ? LAUNCH_DISK_READ_ONLY :
 				 options->ephemeral ? LAUNCH_DISK_EPHEMERAL :
 						      LAUNCH_DISK_WRITABLE;
-	verity_finish(options);
+	if (options->signed_path)
+		signed_apply(options);
+	else
+		verity_finish(options);
 	check_network(options);
 	if (options->user_net)
 		user_plan(options);

@@ -26,6 +26,8 @@ struct options {
 	enum enclave_mode sgx;
 	unsigned int cpus;
 	uint64_t memory;
+	const char *signed_path, *aesm;
+	struct bundle *bundle; /* with --signed */
 
 	char **arguments;
 	bool to_entry_point; /* the arguments, if any, do not start with a program */

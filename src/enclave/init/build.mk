@@ -1,5 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0
-# The two parts of the initramfs: init with our musl, and the helper that opens LUKS disks.
+# The parts of the initramfs: init with our musl, and its helpers with Debian's libraries. One opens
+# LUKS disks, and the other waits for a production enclave's owner.
 
 INIT_B := $(B)/init
 INIT_OBJS := $(patsubst src/enclave/init/%.c,$(INIT_B)/%.o,$(sort $(wildcard src/enclave/init/*.c)))
@@ -30,18 +31,29 @@ $(INIT_B)/unlock: $(UNLOCK_SRCS) $(wildcard src/enclave/init/*.h src/enclave/ini
 	@$(CC) $(INIT_CFLAGS) -pie -Wl,--build-id=none,--dynamic-linker=/unlock/ld-linux-x86-64.so.2 \
 		$(UNLOCK_SRCS) -lcryptsetup -o $@
 
-# glibc loads libgcc_s by name when one of Argon2's threads exits. The list of libraries is also
-# written out as a rule, so that an update of one of them reaches the archive.
-$(LIB)/unlock.cpio: $(INIT_B)/unlock src/enclave/init/pack.sh
+PROVISION_SRCS := $(sort $(wildcard src/enclave/init/provision/*.c))
+
+$(INIT_B)/provision: $(PROVISION_SRCS) $(wildcard src/enclave/init/provision/*.h src/abi/*.h) \
+		src/enclave/init/control_device.h
+	@mkdir -p $(@D)
+	@echo "  CC      init/provision"
+	@$(CC) $(INIT_CFLAGS) -D_FORTIFY_SOURCE=2 -pie $(PROVISION_SRCS) -lssl -lcrypto -o $@ \
+		-Wl,--build-id=none,--dynamic-linker=/provision/ld-linux-x86-64.so.2
+
+# glibc loads libgcc_s by name when one of Argon2's threads exits.
+$(LIB)/unlock.cpio: MORE_LIBRARIES = $(shell $(CC) -print-file-name=libgcc_s.so.1)
+
+# The list of libraries is also written out as a rule, so that an update of one of them reaches the
+# archive.
+$(LIB)/unlock.cpio $(LIB)/provision.cpio: $(LIB)/%.cpio: $(INIT_B)/% src/enclave/init/pack.sh
 	@echo "  CPIO    $(@F)"
-	@rm -rf $(INIT_B)/$(@F).tree && mkdir -p $(INIT_B)/$(@F).tree/unlock $(@D)
-	@strip $< -o $(INIT_B)/$(@F).tree/unlock/unlock
-	@libraries="$$(ldd $< | sed -nE 's|.* => (/[^ ]+) .*|\1|p' | xargs) \
-		$$($(CC) -print-file-name=libgcc_s.so.1)" && \
-		cp $$libraries $(INIT_B)/$(@F).tree/unlock && \
+	@rm -rf $(INIT_B)/$(@F).tree && mkdir -p $(INIT_B)/$(@F).tree/$* $(@D)
+	@strip $< -o $(INIT_B)/$(@F).tree/$*/$*
+	@libraries="$$(ldd $< | sed -nE 's|.* => (/[^ ]+) .*|\1|p' | xargs) $(MORE_LIBRARIES)" && \
+		cp $$libraries $(INIT_B)/$(@F).tree/$* && \
 		echo "$@: \$$(wildcard $$libraries)" > $(INIT_B)/$(@F).d
 	@src/enclave/init/pack.sh $(INIT_B)/$(@F).tree > $@
 
--include $(INIT_OBJS:.o=.d) $(INIT_B)/unlock.cpio.d
+-include $(INIT_OBJS:.o=.d) $(INIT_B)/unlock.cpio.d $(INIT_B)/provision.cpio.d
 
-PRODUCTS += $(LIB)/init.cpio $(LIB)/unlock.cpio
+PRODUCTS += $(LIB)/init.cpio $(LIB)/unlock.cpio $(LIB)/provision.cpio

@@ -10,6 +10,7 @@
 
 #include "abi/console.h"
 #include "abi/launch.h"
+#include "abi/quoting.h"
 
 #define CONTROL_DEVICE "rkt-io-control"
 
@@ -20,6 +21,16 @@
 struct control_end {
 	__u64 status;
 	struct launch_result result; /* the kernel adds the counts of system calls */
+};
+
+/* Programs get no report whose data starts like this. */
+#define RUNTIME_REPORT_PREFIX "rkt-io runtime: "
+
+struct control_quote {
+	__u8 data[64];
+	/* The kernel writes these. */
+	__u32 size;
+	__u8 bytes[QUOTING_MAX_SIZE];
 };
 
 /* Returns the size of the launch description. */
@@ -34,5 +45,7 @@ struct control_end {
 #define CONTROL_END _IOW('K', 4, struct control_end)
 /* From now on, a production enclave does not tell the host why it fails. */
 #define CONTROL_GUARD_SECRETS _IO('K', 16)
+/* (struct control_quote) */
+#define CONTROL_QUOTE _IO('K', 17)
 
 #endif

@@ -15,6 +15,7 @@
 #include "enclave/init/disks.h"
 #include "enclave/init/files.h"
 #include "enclave/init/linger.h"
+#include "enclave/init/provision.h"
 
 static struct control_end report;
 
@@ -23,6 +24,7 @@ void end(int status)
 	struct launch_result *result = &report.result;
 	const char *troubled_disk;
 
+	provision_conclude(*result->message ? result->message : "the host ended the run");
 	kill(-1, SIGKILL);
 	disks_thaw();
 	while (waitpid(-1, NULL, __WALL) > 0)

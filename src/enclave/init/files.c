@@ -2,6 +2,7 @@
 /* Small jobs on files. */
 #include "enclave/init/files.h"
 
+#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
@@ -67,6 +68,18 @@ int make_folders(const char *path)
 		return -1;
 	errno = ENOTDIR;
 	return S_ISDIR(file.st_mode) ? 0 : -1;
+}
+
+void remove_files(const char *path)
+{
+	DIR *folder = opendir(path);
+	struct dirent *entry;
+
+	if (!folder)
+		return;
+	while ((entry = readdir(folder)))
+		unlinkat(dirfd(folder), entry->d_name, 0);
+	closedir(folder);
 }
 
 void enter_root(const char *path)

@@ -12,6 +12,9 @@ unsigned long long read_number(const char *path, const char *label);
 /* As `mkdir -p`. */
 int make_folders(const char *path);
 
+/* Those in a folder, if there is one. */
+void remove_files(const char *path);
+
 /* Ends the run on failure. The working directory stays the initramfs's root. */
 void enter_root(const char *path);
 void return_to_initramfs(void);

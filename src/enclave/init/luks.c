@@ -2,7 +2,6 @@
 /* Runs the helper that opens a LUKS disk. */
 #include "enclave/init/luks.h"
 
-#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <spawn.h>
@@ -15,6 +14,7 @@
 #include "enclave/init/ciphers.h"
 #include "enclave/init/device_mapper.h"
 #include "enclave/init/end.h"
+#include "enclave/init/files.h"
 #include "enclave/init/supervise.h"
 
 #define HELPER_FOLDER "/unlock"
@@ -104,12 +104,5 @@ int luks_close(const char *mapping)
 
 void luks_remove_helper(void)
 {
-	DIR *folder = opendir(HELPER_FOLDER);
-	struct dirent *entry;
-
-	if (!folder)
-		return;
-	while ((entry = readdir(folder)))
-		unlinkat(dirfd(folder), entry->d_name, 0);
-	closedir(folder);
+	remove_files(HELPER_FOLDER);
 }

@@ -10,6 +10,7 @@
 #include "enclave/init/files.h"
 #include "enclave/init/network.h"
 #include "enclave/init/program.h"
+#include "enclave/init/provision.h"
 #include "enclave/init/root.h"
 #include "enclave/init/start.h"
 #include "enclave/init/supervise.h"
@@ -27,7 +28,6 @@ static void configure_kernel(const struct description *description)
 	for (size_t i = 0; i < description->sysctls.count; i++)
 		sysctl_apply(description->sysctls.items[i]);
 	network_start(description);
-	wireguard_start(&description->tunnel);
 }
 
 int main(void)
@@ -45,6 +45,8 @@ int main(void)
 
 	/* All that can be wrong with the user's input comes before the first write to a disk. */
 	configure_kernel(&description);
+	provision_await(&description);
+	wireguard_start(&description.tunnel);
 	disks_open(&description);
 	enter_root(disk_folder(0));
 	start_apply(&description);
@@ -54,5 +56,6 @@ int main(void)
 
 	disks_allow_writes();
 	root_assemble(&description, root_lacks_something);
+	provision_write_files(&user);
 	program_run(&description, &user);
 }

@@ -15,6 +15,7 @@
 #include "enclave/init/end.h"
 #include "enclave/init/executable.h"
 #include "enclave/init/files.h"
+#include "enclave/init/provision.h"
 #include "enclave/init/supervise.h"
 #include "enclave/policy.h"
 
@@ -131,6 +132,7 @@ static void enter_production(const char *name)
 		executable_explain_failure(name, executable);
 	if (ioctl(control_fd, CONTROL_GUARD_SECRETS))
 		fail("cannot silence the kernel: %m");
+	provision_conclude(NULL);
 }
 
 void program_run(const struct description *description, const struct user *user)

@@ -13,6 +13,7 @@
 #include "loader/quoting/aesm.h"
 #include "loader/report.h"
 
+static const char *named_socket;
 static struct host_quoting shared;
 static atomic_bool busy;
 
@@ -51,7 +52,12 @@ static int start_work(unsigned long request)
 	return error;
 }
 
-long quoting_call(const char *socket, unsigned long request)
+void quoting_init(const char *socket)
+{
+	named_socket = socket;
+}
+
+long quoting_call(unsigned long request)
 {
 	int error;
 
@@ -59,14 +65,14 @@ long quoting_call(const char *socket, unsigned long request)
 		return (uintptr_t)&shared;
 	if (request != QUOTING_GET_TARGET && request != QUOTING_GET_QUOTE)
 		return -EINVAL;
-	if (!socket && enclave_is_emulated()) {
+	if (!named_socket && enclave_is_emulated()) {
 		report_warn("Intel's service cannot quote an emulated enclave; "
 			    "run `rkt-io mock-quoting`, and name its socket with --aesm");
 		return -ENODEV;
 	}
 	if (atomic_exchange(&busy, true))
 		return -EBUSY;
-	aesm.socket = socket ?: AESM_DEFAULT_SOCKET;
+	aesm.socket = named_socket ?: AESM_DEFAULT_SOCKET;
 	memcpy(report, shared.report, sizeof(report));
 	shared.result = 0;
 	error = start_work(request);

@@ -3,7 +3,10 @@
 #ifndef LOADER_QUOTING_QUOTING_H
 #define LOADER_QUOTING_QUOTING_H
 
-/* HOST_QUOTING. `socket` is the value of --aesm, or NULL. It never blocks. */
-long quoting_call(const char *socket, unsigned long request);
+/* `socket` is the value of --aesm, or NULL. */
+void quoting_init(const char *socket);
+
+/* HOST_QUOTING. It never blocks. */
+long quoting_call(unsigned long request);
 
 #endif

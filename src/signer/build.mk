@@ -1,0 +1,29 @@
+# SPDX-License-Identifier: GPL-2.0
+# What `rkt-io sign` needs: rkt-io-bundle, and the versions of what each part of the enclave holds.
+
+# From an archive, the linker takes only the loader's objects that are needed.
+$(B)/src/signer/loader.a: $(filter-out %/loader/main.c.o,$(LOADER_OBJS))
+	@mkdir -p $(@D)
+	@rm -f $@ && $(AR) qcs $@ $^
+
+$(BIN)/rkt-io-bundle: src/signer/main.c $(B)/src/signer/loader.a
+	@mkdir -p $(@D)
+	@echo "  CC      $(@F)"
+	@$(CC) $(LOADER_CFLAGS) -pie -Wl,-z,relro,-z,now,-z,noexecstack $^ -lcrypto -o $@
+
+$(LIB)/init.packages: $(LIB)/enclave.elf $(LIB)/init.cpio src/signer/build.mk
+	@printf '%s %s\n' rkt-io $(RKT_IO_VERSION) linux $(LINUX_VERSION) \
+		dpdk "$$(cat $(DPDK_SRC)/VERSION)" musl "$$(cat $(MUSL_SRC)/VERSION)" \
+		spdk "$$(awk '$$2 ~ /^SPDK_VERSION_M/ { printf "%s%02d", dot, $$3; dot = "." }' \
+			$(SPDK_SRC)/include/spdk/version.h)" \
+		gcc "$$($(CC) -dumpfullversion)" > $@
+
+$(LIB)/unlock.packages $(LIB)/provision.packages: $(LIB)/%.packages: $(LIB)/%.cpio \
+		src/signer/packages.sh
+	@src/signer/packages.sh $(INIT_B)/$*.cpio.tree/$* > $@
+
+PRODUCTS += $(BIN)/rkt-io-bundle $(addprefix $(LIB)/,init.packages unlock.packages provision.packages)
+
+.PHONY: trusted-base
+trusted-base: $(addprefix $(LIB)/,enclave.elf init.cpio unlock.cpio provision.cpio)
+	@$(PYTHON) tools/trusted_base.py $(B)

@@ -1,0 +1,141 @@
+# SPDX-License-Identifier: GPL-2.0
+"""What `rkt-io provision` requires of a quote."""
+
+import dataclasses
+import http.server
+import json
+import random
+import threading
+import time
+from urllib.parse import quote as escape
+
+import pytest
+from rkt_io.host import Error
+from rkt_io.production.bundle import Identity
+from rkt_io.production.evidence import REPORT_LABEL, Policy, appraise
+from rkt_io.production.mock_platform import BODY, CPUSVN, MockPlatform
+
+KEY = bytes(range(32))
+SIGNED = Identity(b"e" * 32, b"s" * 32, 4, 7, 1, 2, 3)
+PLATFORM = MockPlatform()
+
+
+def make_quote(platform=PLATFORM, **changes):
+    fields = {"cpusvn": CPUSVN, "miscselect": 1, "attributes": 5, "xfrm": 7}
+    fields |= {"mrenclave": b"e" * 32, "mrsigner": b"s" * 32, "product": 2, "version": 3}
+    return platform.quote(BODY.pack(*(fields | {"data": REPORT_LABEL + KEY} | changes).values()))
+
+
+@pytest.fixture
+def policy(tmp_path):
+    def policy(collateral=None, **changes):
+        (tmp_path / "collateral").write_text(json.dumps(collateral or PLATFORM.collateral()))
+        usual = Policy(SIGNED, tmp_path / "collateral", frozenset(["UpToDate"]), True)
+        return dataclasses.replace(usual, **changes)
+
+    return policy
+
+
+def test_good_quote(policy):
+    found = appraise(make_quote(), policy())
+    assert (found.wireguard_key, found.emulated, found.tcb_status) == (KEY, True, "UpToDate")
+
+
+@pytest.mark.parametrize(
+    ("change", "cause"),
+    [
+        ({"mrenclave": b"x" * 32}, "MRENCLAVE is 7878"),
+        ({"mrsigner": b"x" * 32}, "MRSIGNER"),
+        ({"attributes": 7}, "is a debug enclave"),
+        ({"attributes": 0x15}, "ATTRIBUTES"),
+        ({"xfrm": 3}, "XFRM is 0x3, and the bundle's is 0x7"),
+        ({"miscselect": 0}, "MISCSELECT"),
+        ({"product": 0}, "ISVPRODID"),
+        ({"version": 4}, "ISVSVN"),
+        ({"data": bytes(32) + KEY}, "made for the enclave's program"),
+    ],
+)
+def test_other_enclave(policy, change, cause):
+    with pytest.raises(Error, match=cause):
+        appraise(make_quote(**change), policy())
+
+
+def test_emulated_needs_consent(policy):
+    with pytest.raises(Error, match="--insecure-accept-emulated"):
+        appraise(make_quote(), policy(accept_emulated=False))
+
+
+@pytest.mark.parametrize("accept_emulated", [False, True])
+def test_hardware_needs_intels_root(policy, accept_emulated):
+    with pytest.raises(Error, match="the quote is not valid"):
+        appraise(make_quote(cpusvn=b"\xff" * 16), policy(accept_emulated=accept_emulated))
+
+
+def test_tcb_status(policy):
+    old, statuses = PLATFORM.collateral("OutOfDate"), frozenset(["OutOfDate", "Revoked"])
+    with pytest.raises(Error, match="TCB status is OutOfDate"):
+        appraise(make_quote(), policy(old))
+    assert appraise(make_quote(), policy(old, tcb_statuses=statuses)).tcb_status == "OutOfDate"
+    with pytest.raises(Error, match=r"not valid.*Revoked"):
+        appraise(make_quote(), policy(PLATFORM.collateral("Revoked"), tcb_statuses=statuses))
+
+
+def test_bad_collateral(policy, monkeypatch):
+    forged = PLATFORM.collateral("OutOfDate") | {"tcb_info": PLATFORM.collateral()["tcb_info"]}
+    for collateral in (forged, PLATFORM.collateral(revoked=True), MockPlatform().collateral()):
+        with pytest.raises(Error, match="the quote is not valid"):
+            appraise(make_quote(), policy(collateral))
+    with pytest.raises(Error, match="no usable collateral"):
+        appraise(make_quote(), policy({"tcb_info": ""}))
+    usual, later = policy(), time.time() + 400 * 86400
+    monkeypatch.setattr(time, "time", lambda: later)
+    with pytest.raises(Error, match=r"(?i)expired"):
+        appraise(make_quote(), usual)
+
+
+def test_changed_quotes(policy):
+    good, usual, chance = make_quote(), policy(), random.Random(1)
+    # From the header to the quoting enclave's signature, less the size of the signatures.
+    for offset in (*range(400, 432), *chance.sample([*range(400), *range(436, 1012)], 150)):
+        changed = bytearray(good)
+        changed[offset] ^= 1 << chance.randrange(8)
+        with pytest.raises(Error):
+            appraise(bytes(changed), usual)
+    for size in (0, 431, 436, 1000, len(good) - 100):
+        with pytest.raises(Error):
+            appraise(good[:size], usual)
+
+
+def test_collateral_from_a_url(policy, monkeypatch):
+    parts = PLATFORM.collateral()
+
+    def statement(name, label):
+        return f'{{"{label}":{parts[name]},"signature":"{parts[f"{name}_signature"]}"}}'.encode()
+
+    pages = {
+        "pckcrl": bytes.fromhex(parts["pck_crl"]),
+        "rootcacrl": parts["root_ca_crl"].encode(),
+        "tcb": statement("tcb_info", "tcbInfo"),
+        "identity": statement("qe_identity", "enclaveIdentity"),
+    }
+
+    class Pccs(http.server.BaseHTTPRequestHandler):
+        def do_GET(self):
+            self.send_response(200)
+            self.send_header("SGX-PCK-CRL-Issuer-Chain", escape(parts["pck_crl_issuer_chain"]))
+            for name in ("TCB-Info", "SGX-Enclave-Identity"):
+                self.send_header(f"{name}-Issuer-Chain", escape(parts["tcb_info_issuer_chain"]))
+            self.end_headers()
+            self.wfile.write(pages[self.path.partition("?")[0].rpartition("/")[2]])
+
+    for name in ("no_proxy", "NO_PROXY"):
+        monkeypatch.setenv(name, "127.0.0.1")
+    with http.server.HTTPServer(("127.0.0.1", 0), Pccs) as server:
+        threading.Thread(target=server.serve_forever, args=(0.01,)).start()
+        try:
+            source = dataclasses.replace(
+                policy(), collateral=f"http://127.0.0.1:{server.server_port}"
+            )
+            assert appraise(make_quote(), source).wireguard_key == KEY
+        finally:
+            server.shutdown()

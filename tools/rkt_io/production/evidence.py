@@ -1,0 +1,115 @@
+# SPDX-License-Identifier: GPL-2.0
+"""Deciding whether a quote shows the owner's enclave, on a processor that can be trusted."""
+
+import asyncio
+import re
+import ssl
+import struct
+import time
+from dataclasses import dataclass
+from pathlib import Path
+
+import dcap_qvl
+
+from ..host import Error
+from .bundle import Identity
+
+# The version and the kind of TEE; then the report's CPUSVN, MISCSELECT, attributes, XFRM,
+# MRENCLAVE, MRSIGNER, product, version and data.
+QUOTE = struct.Struct("<H2xI40x16sI28xQQ32s32x32s96xHH60x64s")
+SGX_QUOTE = (3, 0)
+ATTRIBUTE_INIT, ATTRIBUTE_DEBUG = 1, 2
+EMULATED_CPUSVN = b"rkt-io emulated\0"
+REPORT_LABEL = b"rkt-io runtime: WireGuard key v1"
+CERTIFICATE = re.compile(rb"-----BEGIN CERTIFICATE-----[^-]*-----END CERTIFICATE-----")
+
+
+@dataclass(frozen=True)
+class Policy:
+    identity: Identity
+    # A file, or the URL of a caching service.
+    collateral: Path | str
+    tcb_statuses: frozenset[str]
+    accept_emulated: bool
+
+
+@dataclass(frozen=True)
+class Evidence:
+    wireguard_key: bytes
+    emulated: bool
+    tcb_status: str
+    advisories: list[str]
+
+
+def check_identity(found: Identity, expected: Identity) -> None:
+    """The host can sign the same pages again, so MRENCLAVE alone says too little."""
+    if found.attributes & ATTRIBUTE_DEBUG:
+        raise Error("the enclave is a debug enclave, whose memory the host can read")
+    for name, actual, wanted in (
+        ("MRENCLAVE", found.mrenclave.hex(), expected.mrenclave.hex()),
+        ("MRSIGNER", found.mrsigner.hex(), expected.mrsigner.hex()),
+        ("ATTRIBUTES", hex(found.attributes), hex(expected.attributes | ATTRIBUTE_INIT)),
+        ("XFRM", hex(found.xfrm), hex(expected.xfrm)),
+        ("MISCSELECT", hex(found.miscselect), hex(expected.miscselect)),
+        ("ISVPRODID", found.product, expected.product),
+        ("ISVSVN", found.security_version, expected.security_version),
+    ):
+        if actual != wanted:
+            raise Error(f"the enclave's {name} is {actual}, and the bundle's is {wanted}")
+
+
+def one_line(error: Exception) -> str:
+    return " ".join(str(error).split())
+
+
+async def fetch(url: str, quote: bytes) -> dcap_qvl.QuoteCollateralV3:
+    return await dcap_qvl.get_collateral(url, quote)
+
+
+def obtain_collateral(source: Path | str, quote: bytes) -> dcap_qvl.QuoteCollateralV3:
+    try:
+        if isinstance(source, Path):
+            return dcap_qvl.QuoteCollateralV3.from_json(source.read_text("utf-8-sig"))
+        return asyncio.run(fetch(source, quote))
+    except (ValueError, RuntimeError) as error:
+        raise Error(f"no usable collateral from {source}: {one_line(error)}") from None
+
+
+def check_signature(quote: bytes, policy: Policy, emulated: bool) -> dcap_qvl.VerifiedReport:
+    collateral, now = obtain_collateral(policy.collateral, quote), int(time.time())
+    try:
+        if not emulated:
+            return dcap_qvl.verify(quote, collateral, now)
+        # Nobody vouches for an emulator, so its quote is only checked against its own root.
+        chain = CERTIFICATE.findall(quote)
+        root = ssl.PEM_cert_to_DER_cert(chain[-1].decode()) if chain else b""
+        return dcap_qvl.verify_with_root_ca(quote, collateral, root, now)
+    except ValueError as error:
+        raise Error(f"the quote is not valid: {one_line(error)}") from None
+
+
+def appraise(quote: bytes, policy: Policy) -> Evidence:
+    """Raises Error unless the quote meets all of the policy."""
+    if len(quote) < QUOTE.size or QUOTE.unpack_from(quote)[:2] != SGX_QUOTE:
+        raise Error("the enclave sent something that is not an SGX quote of version 3")
+    cpusvn, miscselect, attributes, xfrm, mrenclave, mrsigner, product, version, data = (
+        QUOTE.unpack_from(quote)[2:]
+    )
+    emulated = cpusvn == EMULATED_CPUSVN
+    if emulated and not policy.accept_emulated:
+        raise Error(
+            "the enclave is emulated, so its host would see every secret; "
+            "for a rehearsal, pass --insecure-accept-emulated"
+        )
+    found = Identity(mrenclave, mrsigner, attributes, xfrm, miscselect, product, version)
+    check_identity(found, policy.identity)
+    if not data.startswith(REPORT_LABEL):
+        raise Error("the quote was made for the enclave's program, not for its runtime")
+    verified = check_signature(quote, policy, emulated)
+    if verified.status not in policy.tcb_statuses:
+        advisories = f" ({', '.join(verified.advisory_ids)})" if verified.advisory_ids else ""
+        raise Error(
+            f"the host's TCB status is {verified.status}{advisories}; "
+            "have it updated, or take the risk with --accept-tcb"
+        )
+    return Evidence(data[len(REPORT_LABEL) :], emulated, verified.status, verified.advisory_ids)
