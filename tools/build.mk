@@ -19,3 +19,4 @@ PRODUCTS += $(BIN)/rkt-io
 
 include tools/image-agent/build.mk
 include tools/integrity/build.mk
+include tools/symbols/build.mk

@@ -2,7 +2,7 @@
 # The enclave's drivers.
 
 obj-y += console.o console_input.o console_output.o console_pipe.o console_tty.o
-obj-y += control.o
+obj-y += attestation.o control.o quote.o
 obj-y += net.o net_dpdk.o net_filter.o net_real.o net_rx.o net_tx.o net_verdict.o
 obj-y += nvme.o nvme_admin.o nvme_probe.o
 

@@ -16,7 +16,7 @@ static void print_row(const struct option_row *row)
 
 	column += printf("--%s", row->name);
 	if (row->value)
-		column += printf(" %s", row->value);
+		column += printf(row->value_is_optional ? "[=%s]" : " %s", row->value);
 	if (column >= HELP_COLUMN) {
 		putchar('\n');
 		column = 0;

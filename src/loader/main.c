@@ -9,6 +9,7 @@
 
 #include "abi/host.h"
 #include "loader/console/console.h"
+#include "loader/debug/debug.h"
 #include "loader/devices/devices.h"
 #include "loader/devices/drive.h"
 #include "loader/devices/net.h"
@@ -115,6 +116,8 @@ static long serve(unsigned int cpu, unsigned long call, const unsigned long args
 		return console_notify(args[0]);
 	if (call == HOST_QUOTING)
 		return quoting_call(args[0]);
+	if (call == HOST_DEBUG)
+		return debug_host_call(args);
 	return devices_host_call(call, args[0], args[1], args[2], args[3]);
 }
 
@@ -157,6 +160,7 @@ int main(int argc, char **argv)
 	stats_open(&options);
 	quoting_init(options.aesm);
 
+	debug_prepare();
 	host.console = console = console_start();
 	if (!devices_watch(device_process_died, &error) || !vfio_forward_interrupts(&error))
 		report_fail("%s", error.text);
@@ -165,6 +169,8 @@ int main(int argc, char **argv)
 		report_warn(
 			"warning: %s, so the enclave is emulated and protects nothing; --sgx emulated hides this line",
 			enclave_fallback_cause());
+	if (!options.bundle)
+		host.debug = debug_start(&options, &streams, library_file("enclave.elf"));
 	status = enclave_run(&host);
 	if (status < 0)
 		report_fail("%s", enclave_error());
@@ -174,6 +180,7 @@ int main(int argc, char **argv)
 	devices_stop();
 	vfio_give_back();
 	console_finish();
+	debug_explain_end(status);
 	result = &console->result;
 	if (*result->message && status == STATUS_RUNTIME_FAILURE)
 		report_fail("%.*s", LAUNCH_MESSAGE_SIZE, result->message);

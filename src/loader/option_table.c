@@ -8,11 +8,13 @@
 #include <string.h>
 
 #include "abi/layout.h"
+#include "loader/debug/strace_filter.h"
 #include "loader/environment.h"
 #include "loader/publish.h"
+#include "loader/quoting/aesm.h"
 #include "loader/sgxlkl/protection.h"
 #include "loader/sgxlkl/sgxlkl.h"
-#include "loader/quoting/aesm.h"
+#include "loader/tunnel.h"
 #include "loader/values.h"
 #include "loader/verity.h"
 
@@ -196,6 +198,8 @@ static const char *add_disk(struct options *options, const char *value)
 		else if (after(disk.source, "pci:") &&
 			 (after(field, "ns=") || !strcasecmp(field, "prp")))
 			disk.source = with_field(disk.source, field);
+		else if (!strcasecmp(field, "raw"))
+			disk.raw = true;
 		else if (!strcasecmp(field, "ro") || !strcasecmp(field, "rw"))
 			read_only = !strcasecmp(field, "ro");
 		else if (!(setting = after(field, "ro=")) || !parse_boolean(setting, &read_only))
@@ -207,6 +211,8 @@ static const char *add_disk(struct options *options, const char *value)
 		return "expected SOURCE,at=DIR, which says where to mount it";
 	if (*disk.at != '/' || !(disk.at = plain_path(disk.at)) || !*disk.at)
 		return "at= takes an absolute path below /, without ..";
+	if (disk.raw && (strncmp(disk.at, "/dev/", 5) || strchr(disk.at + 5, '/')))
+		return "a raw disk is a device file, so it takes at=/dev/NAME";
 	for (unsigned int i = 1; i < options->disk_count; i++) {
 		if (!strcmp(options->disks[i].at, disk.at))
 			return "another disk is mounted there";
@@ -294,6 +300,21 @@ static const char *set_mac(struct options *options, const char *value)
 	return NULL;
 }
 
+static const char *set_wireguard(struct options *options, const char *value)
+{
+	options->wireguard = value;
+	return NULL;
+}
+
+static const char *set_strace(struct options *options, const char *value)
+{
+	if (parse_boolean(value, &options->strace))
+		value = "all";
+	else
+		options->strace = true;
+	return strace_filter_parse(value, options->strace_calls);
+}
+
 static const char *set_stats(struct options *options, const char *value)
 {
 	options->stats = value;
@@ -354,7 +375,7 @@ const struct option_row option_table[] = {
 	  .name = "disk", .value = "SOURCE,at=DIR[,ro][,key-file=FILE][,verity=HASH]", .set = add_disk,
 	  .variables = "HDS", .translate = sgxlkl_translate_disks,
 	  .help = "mount a further disk; ,, is a comma. It also takes\n"
-		  "verity-offset=BYTES" },
+		  "verity-offset=BYTES, and raw for a device file" },
 	/* After "disk", since its variable serves those disks too. */
 	{ .name = "key-file", .value = "FILE", .set = set_key_file,
 	  .variables = "HD_KEY", .translate = sgxlkl_translate_key,
@@ -400,11 +421,25 @@ const struct option_row option_table[] = {
 	  .help = "the MTU of eth0" },
 	{ .name = "mac", .value = "ADDRESS", .set = set_mac,
 	  .help = "the Ethernet address of eth0" },
+	{ .name = "wireguard", .value = "FILE", .set = set_wireguard,
+	  .variables = "WG_KEY WG_IP WG_PORT WG_PEERS", .translate = sgxlkl_translate_wireguard,
+	  .help = "send and take nothing but through the tunnel that\n"
+		  "this wg-quick file describes" },
+	{ .name = "allow-untunnelled", .value = "PORT[/udp]", .set = tunnel_add_untunnelled,
+	  .help = "with --wireguard, serve this port outside it too" },
 
 	{ .heading = "Information",
 	  .name = "verbose", BOOLEAN(verbose),
 	  .variables = "VERBOSE KERNEL_VERBOSE",
 	  .help = "log the runtime and its kernel on standard error" },
+	{ .name = "strace", .value = "FILTER", .value_is_optional = true, .set = set_strace,
+	  .variables = "TRACE_SYSCALL",
+	  .help = "print the program's system calls on standard error,\n"
+		  "or only some, as in --strace=%file,connect" },
+	{ .name = "perf-map", BOOLEAN(perf_map),
+	  .help = "name the enclave's code for perf, under emulation" },
+	{ .name = "debugger", BOOLEAN(debugger),
+	  .help = "keep the program fit for `rkt-io gdb`" },
 	{ .name = "stats", .value = "FILE", .set = set_stats,
 	  .help = "write counters as JSON at exit" },
 	{ .letter = 'h', .name = "help", BOOLEAN(help),

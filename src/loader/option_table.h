@@ -10,6 +10,7 @@ struct option_row {
 	char letter;
 	const char *name;
 	const char *value; /* what the help text calls it; NULL for a switch */
+	bool value_is_optional; /* then it comes only after =, and is "on" without */
 	const char *help;
 	/* Returns NULL, or what is wrong with the value. Without it, `offset` locates a bool. */
 	const char *(*set)(struct options *options, const char *value);

@@ -54,7 +54,7 @@ static char **parse_option(struct options *options, char **words)
 
 	if (word[name_size])
 		value = word + name_size + (word[name_size] == '=');
-	else if (!row->value)
+	else if (!row->value || row->value_is_optional)
 		value = "on";
 	else if (*words)
 		value = *words++;

@@ -3,6 +3,7 @@
 #ifndef LOADER_OPTIONS_H
 #define LOADER_OPTIONS_H
 
+#include "abi/debug.h"
 #include "abi/launch.h"
 #include "loader/buffer.h"
 #include "loader/devices/user/network.h"
@@ -53,6 +54,9 @@ struct options {
 	struct buffer wireguard_text;
 	struct launch_port untunnelled[LAUNCH_MAX_UNTUNNELLED];
 	unsigned int untunnelled_count;
+
+	bool strace, perf_map, debugger;
+	__u64 strace_calls[DEBUG_SYSCALLS / 64];
 
 	bool verbose, help, version;
 	const char *stats;
