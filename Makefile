@@ -27,6 +27,18 @@ ENCLAVE_CFLAGS := -std=gnu11 -O2 -g -Isrc -fno-pie -mcmodel=small -mno-red-zone 
 	-fcf-protection=none -fno-asynchronous-unwind-tables -fno-omit-frame-pointer \
 	-fno-strict-aliasing -fno-delete-null-pointer-checks
 
+# `rings` leaves out DPDK and SPDK. The build remembers it, for `make install`.
+DRIVERS ?= $(or $(file <$(B)/drivers),all)
+ifeq ($(filter all rings,$(DRIVERS)),)
+$(error DRIVERS=$(DRIVERS): expected all or rings)
+endif
+ifneq ($(DRIVERS),$(file <$(B)/drivers))
+.PHONY: $(B)/drivers
+endif
+$(B)/drivers:
+	@mkdir -p $(@D) && echo $(DRIVERS) > $@
+with_pci = $(if $(filter all,$(DRIVERS)),$1)
+
 # What `make` builds.
 PRODUCTS :=
 # Objects to link into the enclave image.

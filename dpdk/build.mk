@@ -69,4 +69,4 @@ endef
 
 $(eval $(call dpdk_object,$(DPDK_B)))
 
-ENCLAVE_OBJS += $(DPDK_B)/dpdk.o
+ENCLAVE_OBJS += $(call with_pci,$(DPDK_B)/dpdk.o)

@@ -6,11 +6,12 @@ KERNEL_OUT := $(B)/linux/out
 
 # A fixed identity keeps the image, and so its measurement, the same on every machine.
 KBUILD_ARGS = -s -C $(KERNEL_TREE) O=$(KERNEL_OUT) ARCH=lkl CC="$(CC)" \
-	ENCLAVE_OBJS="$(ENCLAVE_OBJS)" KBUILD_BUILD_USER=rkt-io KBUILD_BUILD_HOST=rkt-io \
-	KBUILD_BUILD_VERSION=1 KBUILD_BUILD_TIMESTAMP=@0
+	ENCLAVE_OBJS="$(ENCLAVE_OBJS)" RKT_IO_DRIVERS=$(DRIVERS) KBUILD_BUILD_USER=rkt-io \
+	KBUILD_BUILD_HOST=rkt-io KBUILD_BUILD_VERSION=1 KBUILD_BUILD_TIMESTAMP=@0
 
 # Folders are on the list so that a removed file counts as a change.
-KERNEL_INPUTS := $(shell find lkl src/abi -not -name '.*') $(wildcard src/enclave/*.h spdk/*.h dpdk/*.h)
+KERNEL_INPUTS := $(shell find lkl src/abi -not -name '.*') \
+	$(wildcard src/enclave/*.h src/enclave/*/*.h spdk/*.h dpdk/*.h)
 
 $(KERNEL_TREE)/.overlay: $(LINUX_STAMP) $(KERNEL_INPUTS)
 	@lkl/overlay.sh $(LINUX_SRC) $(KERNEL_TREE)
@@ -22,7 +23,7 @@ $(KERNEL_OUT)/.config: lkl/arch/lkl/configs/defconfig lkl/arch/lkl/Kconfig $(LIN
 	@! grep '^CONFIG_' $< | grep -vxFf $@ | sed 's/^/not in effect: /' | grep .
 	@touch $@
 
-$(LIB)/enclave.elf: $(KERNEL_OUT)/.config $(KERNEL_TREE)/.overlay $(ENCLAVE_OBJS)
+$(LIB)/enclave.elf: $(KERNEL_OUT)/.config $(KERNEL_TREE)/.overlay $(ENCLAVE_OBJS) $(B)/drivers
 	@echo "  KERNEL  $(@:$(CURDIR)/%=%) (several minutes the first time)"
 	@$(MAKE) $(KBUILD_ARGS) vmlinux
 	@install -D -m 644 $(KERNEL_OUT)/vmlinux $@.new

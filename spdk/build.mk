@@ -44,4 +44,4 @@ $1/spdk.o: $(SPDK_OWN_FILES:%=$1/%.o) $(SPDK_FILES:%=$1/upstream/%.o)
 endef
 
 $(eval $(call spdk_object,$(B)/spdk,$(ENCLAVE_CFLAGS)))
-ENCLAVE_OBJS += $(B)/spdk/spdk.o
+ENCLAVE_OBJS += $(call with_pci,$(B)/spdk/spdk.o)

@@ -36,11 +36,15 @@ $(eval $(call program_variant,tests/programs,musl-static,$(STOCK_MUSL_CC) -isyst
 UNIT_TESTS := $(patsubst %.c,$(B)/%,$(shell find tests -path 'tests/unit/*_test.c'))
 TEST_PRODUCTS += $(UNIT_TESTS)
 SANITIZERS := -fsanitize=address,undefined -fno-sanitize-recover=all
+# For the fuzzers, and for the drivers, which they share with unit tests.
+COVERAGE := -fsanitize-coverage=trace-pc,trace-cmp
+COVERAGE_LIBS := -Wl,--wrap=__sanitizer_cov_trace_pc
 
 $(UNIT_TESTS): $(B)/%: %.c
 	@mkdir -p $(@D)
 	@echo "  CC      $*"
 	@$(CC) $(TEST_CFLAGS) -I. $(SANITIZERS) -MMD -MP -MF $@.d $< $(filter %.o,$^) $(TEST_LIBS) -o $@
 
-include $(shell find tests -mindepth 2 -name build.mk)
+# Those of the unit tests come first, since the fuzzers use their objects.
+include $(shell find tests -mindepth 2 -name build.mk | sort -r)
 -include $(wildcard $(PROGRAMS)/*.d) $(UNIT_TESTS:=.d)

@@ -1,11 +1,13 @@
 # SPDX-License-Identifier: GPL-2.0
 """The fixtures that all tests may use."""
 
+import os
+
 import pytest
 from rkt_io.image import copy_image, create_image
 from rkt_io.luks import generate_key
 from rkt_io.netns import Namespace
-from rkt_io.runtime import BUILD
+from rkt_io.runtime import BUILD, ON_RINGS
 from support import HOST_IP, HOST_IP6
 
 
@@ -34,7 +36,22 @@ def namespace():
 
 
 @pytest.fixture
-def tap(namespace):
+def tap(namespace, request):
     """A namespace with tap0. Run the enclave with `namespace=tap, options=TAP_OPTIONS`."""
+    if ON_RINGS:
+        return request.getfixturevalue("cable")
     namespace.add_tap("tap0", f"{HOST_IP}/24", f"{HOST_IP6}/64")
+    return namespace
+
+
+@pytest.fixture
+def real_root():
+    if os.geteuid():
+        pytest.skip("only the machine's own root can load an XDP program")
+
+
+@pytest.fixture
+def cable(namespace, real_root):
+    """Like `tap`, for `options=XDP_OPTIONS`. The host's end is veth1."""
+    namespace.add_cable("veth0", "veth1", f"{HOST_IP}/24", f"{HOST_IP6}/64")
     return namespace

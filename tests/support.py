@@ -3,12 +3,14 @@
 
 from pathlib import Path
 
-from rkt_io.runtime import BUILD
+from rkt_io.runtime import BUILD, ON_RINGS
 
 # The two ends of the `tap` fixture, from the ranges that are reserved for documentation.
 HOST_IP, ENCLAVE_IP = "192.0.2.1", "192.0.2.2"
 HOST_IP6, ENCLAVE_IP6 = "2001:db8::1", "2001:db8::2"
-TAP_OPTIONS = ("--net", "tap:tap0", "--ip", f"{ENCLAVE_IP}/24", "--ip", f"{ENCLAVE_IP6}/64")
+ADDRESS_OPTIONS = ("--ip", f"{ENCLAVE_IP}/24", "--ip", f"{ENCLAVE_IP6}/64")
+XDP_OPTIONS = ("--net", "xdp:veth0", *ADDRESS_OPTIONS)
+TAP_OPTIONS = XDP_OPTIONS if ON_RINGS else ("--net", "tap:tap0", *ADDRESS_OPTIONS)
 
 LIBCS = ("glibc", "musl")
 

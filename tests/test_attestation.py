@@ -133,6 +133,8 @@ def reply(operation, fields):
 
 # Which request gets which response, and what the loader then says.
 BAD_ANSWERS = [
+    # The report is then for another enclave, so the mock refuses it.
+    (*reply(mock_aesm.INIT_QUOTE, {1: 0, 2: bytes(512)}), "error 1"),
     (mock_aesm.COUNT_KEYS, b"", "hung up"),
     (mock_aesm.COUNT_KEYS, framed(b"12345678")[:-1], "hung up"),
     (mock_aesm.COUNT_KEYS, b"\xff\xff\xff\xff", "malformed"),
@@ -145,8 +147,6 @@ BAD_ANSWERS = [
     (*reply(mock_aesm.GET_KEYS, {1: 0, 2: mock_aesm.ECDSA_KEY}), "malformed"),
     (*reply(mock_aesm.INIT_QUOTE, {1: 44}), "error 44"),
     (*reply(mock_aesm.INIT_QUOTE, {1: 0, 2: bytes(513)}), "malformed"),
-    # The report is then for another enclave, so the mock refuses it.
-    (*reply(mock_aesm.INIT_QUOTE, {1: 0, 2: bytes(512)}), "error 1"),
     (*reply(mock_aesm.GET_QUOTE_SIZE, {1: 0, 2: 1 << 20}), "malformed"),
     (*reply(mock_aesm.GET_QUOTE, {1: 0, 2: bytes(435)}), "malformed"),
     (*reply(mock_aesm.GET_QUOTE, {1: 0, 2: bytes(432) + b"\xff" * 4}), "malformed"),

@@ -120,7 +120,7 @@ def test_a_program_with_damaged_sections(tmp_path):
 
 def test_a_panic(image):
     script = """echo before >&2; mount -o remount,errors=panic /
-        echo > /sys/fs/ext4/nvme0n1/trigger_fs_error"""
+        echo test > /sys/fs/ext4/nvme0n1/trigger_fs_error"""
     result = run(image, "sh", "-c", script, options=())
     lines = result.stderr.splitlines()
 
@@ -129,4 +129,5 @@ def test_a_panic(image):
     assert re.fullmatch(r"rkt-io-run: the kernel's stack, in sh \(task \d+\):", lines[1])
     assert has_in_order(functions(result), "panic", "ext4_handle_error", "vfs_write", "lkl_call")
     assert re.search(r" lkl_call at syscall.c:\d+\n", result.stderr)
+    assert re.search(r" lkl_call_entry\+0x\w+\n", result.stderr)
     assert lines[-1].startswith("rkt-io-run: kernel panic: EXT4-fs")

@@ -43,7 +43,7 @@ def lie(wary_image, monkeypatch):
         ("sgx1", "clock-inside", "sleep_in_full", "clock is out of range"),
         ("sgx2", "counter-too-slow", "sleep_in_full", "counter of 0 kHz"),
         ("sgx2", "counter-too-fast", "sleep_in_full", "counter of 4294967296 kHz"),
-        ("sgx2", "failed-registers", "sleep_in_full", "NVMe"),
+        ("sgx2", "failed-registers", "sleep_in_full", "cannot start disk 0"),
         ("sgx2", "no-trim", "change_pages", "EACCEPT refused a page"),
         ("sgx2", "no-removal", "change_pages", "EACCEPT refused a page"),
         ("sgx2", "no-restriction", "change_pages", "EACCEPT refused a page"),
@@ -58,6 +58,11 @@ def test_enclave_stops(lie, layout, name, case, cause):
     result = lie(layout, name, case)
     assert cause in failure(result)
     assert result.stdout == "lied\n"
+
+
+@pytest.mark.parametrize("name", ["input-too-long", "output-tail-ahead", "output-error-unknown"])
+def test_console_fails_the_call(lie, name):
+    assert lie("sgx2", name, name.replace("-", "_")).check().stdout == "lied\n"
 
 
 @pytest.mark.parametrize(

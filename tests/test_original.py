@@ -187,7 +187,7 @@ def test_protection_that_would_be_lacking_is_an_error(plain, name):
 
 @pytest.mark.parametrize("name", ["HD_VERITY", "HD_VERITY_OFFSET", "WG_KEY", "WG_PEERS", "WG_IP"])
 def test_half_a_setting_of_verity_or_wireguard_never_runs_unprotected(plain, name):
-    assert_one_line(launch({name: "1024"}, plain, "/bin/commands"), "SGXLKL_")
+    assert_one_line(launch({name: "1024"}, plain, "/bin/commands"))
 
 
 @pytest.mark.parametrize(

@@ -63,7 +63,7 @@ def test_sign_and_inspect(app, tmp_path):
 
 def test_all_is_measured(app, tmp_path):
     settings = ("", "cpus = 2", 'memory = "1G"', "console = true", "network = true", 'user = "1"')
-    settings += ('sgx.xfrm = "sse"', 'sgx.layout = "sgx1"\nmemory = "128M"')
+    settings += ('sgx.xfrm = "sse"', 'sgx.layout = "sgx1"\nmemory = "160M"')
     bundles = (sign(tmp_path, f'program = "true"\n{each}\n{app.root}') for each in settings)
     assert len({read_bundle(each).identity.mrenclave for each in bundles}) == len(settings)
 

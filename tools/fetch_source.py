@@ -22,6 +22,7 @@ APT_HELPER = "/usr/lib/apt/apt-helper"
 KEYRING = "/usr/share/keyrings/debian-archive-keyring.gpg"
 LINUX_PACKAGE = "linux-source-6.12"
 GUEST_PACKAGE = "linux-image-amd64"
+CBMC_PACKAGES = ("cbmc", "libc6", "libgcc-s1", "libstdc++6", "minisat")
 DEBIAN_SUITE = re.compile(r"(bullseye|bookworm|trixie|forky|sid|(old|un)?stable|testing)(-\w+)?")
 STAMP = ".fetched"
 
@@ -118,12 +119,12 @@ def download_tarball(tarball: Tarball, work: Path) -> Path:
     raise FetchError("\n".join(failures))
 
 
-def private_apt(work: Path) -> list[str]:
+def private_apt(work: Path, suite: str = "bookworm") -> list[str]:
     """The options of an apt that keeps its state in `work`, and finds nothing installed."""
     sources = work / "sources.list"
     sources.write_text(
         "".join(
-            f"deb [arch=amd64 signed-by={KEYRING}] {uri} bookworm{suffix} main\n"
+            f"deb [arch=amd64 signed-by={KEYRING}] {uri} {suite}{suffix} main\n"
             for suffix, uri in mirrors().items()
         )
     )
@@ -157,6 +158,14 @@ def extract_package(name: str, work: Path, *, is_metapackage: bool = False) -> P
     run(*apt, "download", name, cwd=work)
     run("dpkg-deb", "--extract", next(work.glob("*.deb")), work / "deb")
     return work / "deb"
+
+
+def extract_cbmc(work: Path, tree: Path) -> None:
+    apt = ["apt-get", *private_apt(work, "trixie")]
+    run(*apt, "--error-on=any", "update")
+    run(*apt, "download", *CBMC_PACKAGES, cwd=work)
+    for package in work.glob("*.deb"):
+        run("dpkg-deb", "--extract", package, tree)
 
 
 def download_linux(work: Path) -> Path:
@@ -216,6 +225,8 @@ def fetch(name: str, tree: Path) -> None:
                 unpack(archive, work / "tree", tarball.subtree, lambda _: True)
             elif name == "guest_kernel":
                 extract_package(GUEST_PACKAGE, work, is_metapackage=True).rename(work / "tree")
+            elif name == "cbmc":
+                extract_cbmc(work, work / "tree")
             elif name == "nginx":
                 extract_package(name, work).rename(work / "tree")
             else:
@@ -228,7 +239,7 @@ def fetch(name: str, tree: Path) -> None:
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("name", choices=["linux", "guest_kernel", "nginx", *TARBALLS])
+    parser.add_argument("name", choices=["linux", "guest_kernel", "nginx", "cbmc", *TARBALLS])
     parser.add_argument("tree", type=Path, help="the folder to create")
     arguments = parser.parse_args()
     try:

@@ -4,7 +4,7 @@
 
 PREFIX ?= /usr/local
 # In the recipes' environment, so that no character of a path means anything to the shell.
-INSTALL_TARGETS := install install-setuid install-setuid-no-iommu uninstall
+INSTALL_TARGETS := install install-setuid install-setuid-no-iommu install-setuid-xdp uninstall
 $(INSTALL_TARGETS): export INSTALL_ROOT = $(DESTDIR)$(PREFIX)
 .PHONY: $(INSTALL_TARGETS)
 
@@ -36,7 +36,7 @@ install: $(INSTALLED_PROGRAMS) $(INSTALLED_DATA) $(SHARED_FILES:%=$(B)/share/%)
 		install -D -m 644 $(LIB)/$$file "$$INSTALL_ROOT/lib/rkt-io/$$file" || exit; done
 	@for file in $(SHARED_FILES); do \
 		install -D -m 644 $(B)/share/$$file "$$INSTALL_ROOT/share/$$file" || exit; done
-	@for name in userpci virt2phys; do install -D -m 644 tools/setuid-helpers/rkt-io-userpci.8 \
+	@for name in userpci virt2phys xdp; do install -D -m 644 tools/setuid-helpers/rkt-io-userpci.8 \
 		"$$INSTALL_ROOT/share/man/man8/rkt-io-$$name.8" || exit; done
 	@install -D -m 644 -t "$$INSTALL_ROOT/share/doc/rkt-io" $(wildcard docs/*.md)
 
@@ -51,9 +51,13 @@ install-setuid: install
 install-setuid-no-iommu: install-setuid
 	@$(call install_setuid,rkt-io-virt2phys)
 
+# Lets them use AF_XDP on the interfaces that it names.
+install-setuid-xdp: install
+	@$(call install_setuid,rkt-io-xdp)
+
 uninstall:
 	@rm -f $(INSTALLED_PROGRAMS:$(B)/%="$$INSTALL_ROOT"/%) $(SHARED_FILES:%="$$INSTALL_ROOT"/share/%)
-	@rm -f $(foreach name,userpci virt2phys,"$$INSTALL_ROOT/share/man/man8/rkt-io-$(name).8")
+	@rm -f $(foreach name,userpci virt2phys xdp,"$$INSTALL_ROOT/share/man/man8/rkt-io-$(name).8")
 	@rm -rf "$$INSTALL_ROOT/lib/rkt-io" "$$INSTALL_ROOT/share/doc/rkt-io"
 
 DEB_FOLDER ?= $(B)
@@ -64,9 +68,9 @@ DEB_LICENCES := $(DEB_ROOT)/usr/share/doc/rkt-io/licences
 deb: export DEB = $(DEB_FOLDER)/rkt-io_$(RKT_IO_VERSION)_amd64.deb
 deb: $(PRODUCTS)
 	@rm -rf $(DEB_ROOT) && $(MAKE) -s install DESTDIR=$(DEB_ROOT) PREFIX=/usr >/dev/null
-	@install -D -m 644 $(DPDK_SRC)/license/bsd-3-clause.txt $(DEB_LICENCES)/dpdk
-	@install -m 644 $(SPDK_SRC)/LICENSE $(DEB_LICENCES)/spdk
-	@install -m 644 $(MUSL_SRC)/COPYRIGHT $(DEB_LICENCES)/musl
+	@$(call with_pci,install -D -m 644 $(DPDK_SRC)/license/bsd-3-clause.txt $(DEB_LICENCES)/dpdk)
+	@$(call with_pci,install -D -m 644 $(SPDK_SRC)/LICENSE $(DEB_LICENCES)/spdk)
+	@install -D -m 644 $(MUSL_SRC)/COPYRIGHT $(DEB_LICENCES)/musl
 	@printf '  DEB     %s\n' "$$DEB"
 	@tools/debian/package.sh $(DEB_ROOT) $(RKT_IO_VERSION) "$$DEB"
 	@rm -rf $(DEB_ROOT)

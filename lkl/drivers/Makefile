@@ -3,8 +3,13 @@
 
 obj-y += console.o console_input.o console_output.o console_pipe.o console_tty.o
 obj-y += attestation.o control.o quote.o
-obj-y += net.o net_dpdk.o net_filter.o net_real.o net_rx.o net_tx.o net_verdict.o
+obj-y += net_filter.o net_verdict.o
+ifeq ($(RKT_IO_DRIVERS),all)
+obj-y += net.o net_dpdk.o net_real.o net_rx.o net_tx.o
 obj-y += nvme.o nvme_admin.o nvme_probe.o
+endif
+obj-y += rings.o uring.o xdp.o
+ccflags-y += -g
 
 # For spdk/disk.h and dpdk/port.h. In the kernel's tree, this file is a link into the repository.
 ccflags-y += -idirafter $(dir $(realpath $(src)/Makefile))../..

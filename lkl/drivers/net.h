@@ -7,6 +7,7 @@
 #include <asm/poller.h>
 
 #include "dpdk/port.h"
+#include "net_filter.h"
 
 /* NAPI serialises the receive calls of `dpdk`, and the lock of `tx` its transmit calls. */
 struct nic_queue {
@@ -46,11 +47,6 @@ netdev_features_t nic_check_features(struct sk_buff *skb, struct net_device *net
 bool nic_restart_queue(struct nic_queue *queue);
 /* Gives the card a while to send what it holds. May sleep. */
 void nic_drain(struct nic_queue *queue);
-
-int nic_set_filter(struct net_device *netdev, struct ifreq *request, void __user *data,
-		   int command);
-/* For every frame in either direction, while `data` is at its Ethernet header. */
-bool nic_filter_passes(const struct sk_buff *skb, bool leaving);
 
 /* A real card's poller hooks. */
 u64 nic_arm(struct lkl_poller *poller);

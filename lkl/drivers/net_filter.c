@@ -8,7 +8,7 @@
 #include <linux/slab.h>
 #include <linux/uaccess.h>
 
-#include "net.h"
+#include "net_filter.h"
 #include "net_verdict.h"
 
 static struct card_filter __rcu *filter;

@@ -5,19 +5,13 @@
  * A request goes to the queue of the CPU that dispatches it, and that CPU polls until the queue is
  * empty. Its data crosses the enclave's edge once, through a bounce buffer in the DMA window.
  */
-#include <linux/sched/clock.h>
 #include <asm/run.h>
 
 #include "nvme.h"
+#include "patience.h"
 
 /* Within a batch, the device is told early once it has this much to do. */
 #define DOORBELL_PAGES (SZ_64K / PAGE_SIZE)
-/*
- * Drives answer a deep queue in bursts, with pauses that outlast an idle CPU's own patience. So it
- * polls on for as long as the data in flight would take at 1 GB/s. A longer wait could cost much:
- * the host may need this very core to finish a write.
- */
-#define PATIENCE_NS_PER_PAGE 4096
 #define MIN_SLEEP_NS (20 * NSEC_PER_USEC)
 #define MAX_SLEEP_NS (20 * NSEC_PER_MSEC)
 
@@ -28,46 +22,26 @@ static struct nvme_queue *this_cpu_queue(struct nvme_controller *controller)
 	return &controller->queues[likely(cpu < count) ? cpu : cpu % count];
 }
 
-static void copy_bounce(struct request *request, char __host *bounce)
-{
-	struct req_iterator iterator;
-	struct bio_vec piece;
-
-	/* Without high memory, a piece of several pages is contiguous. */
-	rq_for_each_bvec(piece, request, iterator) {
-		if (req_op(request) == REQ_OP_READ)
-			copy_from_host(bvec_virt(&piece), bounce, piece.bv_len);
-		else
-			copy_to_host(bounce, bvec_virt(&piece), piece.bv_len);
-		bounce += piece.bv_len;
-	}
-}
-
 /* Takes a place in the queue and a bounce buffer, or arranges another try once there is room. */
 static bool reserve(struct nvme_controller *controller, struct nvme_queue *queue,
 		    struct nvme_request *state)
 {
-	unsigned long first = 0;
-	bool room;
+	void __host *buffer = NULL;
 
 	spin_lock(&queue->lock);
-	if (state->pages)
-		first = bitmap_find_next_zero_area(queue->bounce_used, BOUNCE_PAGES, 0,
-						   state->pages, 0);
-	room = first < BOUNCE_PAGES && queue->in_flight < controller->spdk.queue_depth;
-	if (room) {
-		bitmap_set(queue->bounce_used, first, state->pages);
+	if (queue->in_flight < controller->spdk.queue_depth)
+		buffer = bounce_take(&queue->bounce, state->pages);
+	if (buffer) {
 		WRITE_ONCE(queue->in_flight, queue->in_flight + 1);
 		queue->pages_in_flight += state->pages;
 		queue->stirred = true;
 		state->queue = queue;
-		state->first_page = first;
-		state->command.buffer = queue->bounce + first * PAGE_SIZE;
+		state->command.buffer = buffer;
 	} else {
 		queue->turned_away = true;
 	}
 	spin_unlock(&queue->lock);
-	return room;
+	return buffer;
 }
 
 static void release(struct nvme_controller *controller, struct nvme_request *state)
@@ -77,7 +51,7 @@ static void release(struct nvme_controller *controller, struct nvme_request *sta
 	bool turned_away;
 
 	spin_lock(&queue->lock);
-	bitmap_clear(queue->bounce_used, state->first_page, state->pages);
+	bounce_give_back(&queue->bounce, state->command.buffer, state->pages);
 	WRITE_ONCE(queue->in_flight, queue->in_flight - 1);
 	queue->pages_in_flight -= state->pages;
 	queue->stirred = true;
@@ -112,7 +86,7 @@ static void finish(struct nvme_controller *controller, struct nvme_request *stat
 	blk_status_t status = status_of(state->command.result);
 
 	if (req_op(request) == REQ_OP_READ && !status)
-		copy_bounce(request, state->command.buffer);
+		bounce_copy(request, state->command.buffer);
 	release(controller, state);
 	blk_mq_end_request(request, status);
 }
@@ -137,13 +111,6 @@ bool nvme_poll_queue(struct nvme_controller *controller, struct nvme_queue *queu
 	return count;
 }
 
-/* Whether an idle CPU does better to keep polling than to leave the enclave and sleep. */
-static bool worth_waiting(const struct nvme_queue *queue)
-{
-	return is_idle_task(current) && sched_clock() < READ_ONCE(queue->answer_expected_by) &&
-	       !host_read64(&host_cpu(smp_processor_id())->crowded);
-}
-
 bool nvme_poll(struct lkl_poller *poller)
 {
 	struct nvme_controller *controller = container_of(poller, struct nvme_controller, poller);
@@ -157,7 +124,7 @@ bool nvme_poll(struct lkl_poller *poller)
 			;
 	}
 	if (READ_ONCE(queue->in_flight))
-		return worked || worth_waiting(queue);
+		return worked || worth_waiting(READ_ONCE(queue->answer_expected_by));
 	lkl_poller_stop(poller);
 	return worked;
 }
@@ -227,13 +194,12 @@ static blk_status_t submit(struct nvme_disk *disk, struct request *request, bool
 	if (!reserve(controller, queue, state))
 		return BLK_STS_RESOURCE;
 	if (req_op(request) == REQ_OP_WRITE)
-		copy_bounce(request, state->command.buffer);
+		bounce_copy(request, state->command.buffer);
 	blk_mq_start_request(request);
 
 	spin_lock(&queue->lock);
 	submitted = spdk_queue_submit(queue->spdk, &disk->spdk, &state->command);
-	WRITE_ONCE(queue->answer_expected_by,
-		   sched_clock() + queue->pages_in_flight * PATIENCE_NS_PER_PAGE);
+	WRITE_ONCE(queue->answer_expected_by, answer_expected_by(queue->pages_in_flight));
 	queue->unannounced_pages += state->pages;
 	announce = last || queue->unannounced_pages >= DOORBELL_PAGES;
 	spin_unlock(&queue->lock);

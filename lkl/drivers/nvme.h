@@ -3,13 +3,11 @@
 #ifndef LKL_DRIVERS_NVME_H
 #define LKL_DRIVERS_NVME_H
 
-#include <linux/blk-mq.h>
-#include <linux/sizes.h>
 #include <asm/poller.h>
 
+#include "bounce.h"
 #include "spdk/disk.h"
 
-#define BOUNCE_PAGES (SZ_4M / PAGE_SIZE)
 /* Few, so that the program refills the queue, and the drive works, while the rest are decrypted. */
 #define POLL_BATCH 2
 
@@ -25,9 +23,7 @@ struct nvme_queue {
 	/* For nvme_arm(): whether anything has happened since it last looked, and when that was. */
 	bool stirred;
 	u64 quiet_since_ns;
-	/* The lowest free pages are used first, so that few are resident and those stay cached. */
-	char __host *bounce;
-	DECLARE_BITMAP(bounce_used, BOUNCE_PAGES);
+	struct bounce bounce;
 } ____cacheline_aligned;
 
 /* Its disks share its queues. */
@@ -55,7 +51,7 @@ struct nvme_disk {
 struct nvme_request {
 	struct spdk_command command;
 	struct nvme_queue *queue;
-	unsigned int first_page, pages;
+	unsigned int pages;
 	unsigned int timeouts;
 };
 

@@ -95,8 +95,7 @@ static const char *__init start_controller(struct nvme_controller *controller,
 
 		spin_lock_init(&queue->lock);
 		queue->spdk = controller->spdk.queues[i];
-		queue->bounce = dma_window_alloc(BOUNCE_PAGES * PAGE_SIZE, 0);
-		if (!queue->bounce)
+		if (!bounce_init(&queue->bounce))
 			return "the DMA window is too small";
 	}
 

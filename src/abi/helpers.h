@@ -4,6 +4,8 @@
  *
  *	rkt-io-userpci PAGES ADDRESS...		lends these devices, and a window of so many pages
  *	rkt-io-virt2phys PAGE...		finds these pages of the file at HELPER_WINDOW_FD
+ *	rkt-io-xdp INTERFACE FIRST_QUEUE QUEUES FRAME_SIZE GENERIC ADDRESS...
+ *						makes a struct xdp_grant, and sends its descriptors
  *
  * Standard input is one end of a SOCK_SEQPACKET pair, on which the helper sends one reply. That of
  * rkt-io-userpci carries the window's file, and then the VFIO descriptor of each device. The loan

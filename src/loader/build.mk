@@ -14,9 +14,10 @@ $(LOADER_OBJS): $(B)/%.o: % src/loader/build.mk
 
 RKT_IO_VERSION := 0.1.0
 
-$(B)/src/loader/version.o: $(LINUX_STAMP) src/loader/build.mk
+$(B)/src/loader/version.o: $(LINUX_STAMP) src/loader/build.mk $(B)/drivers
 	@mkdir -p $(@D)
-	@echo 'const char rkt_io_version[] = "$(RKT_IO_VERSION)", linux_version[] = "$(LINUX_VERSION)";' | \
+	@echo 'const char rkt_io_version[] = "$(RKT_IO_VERSION)", linux_version[] = "$(LINUX_VERSION)";' \
+		'const _Bool has_pci_drivers = $(or $(call with_pci,1),0);' | \
 		$(CC) $(LOADER_CFLAGS) -x c -c - -o $@
 
 $(BIN)/rkt-io-run: $(LOADER_OBJS) $(B)/src/loader/version.o

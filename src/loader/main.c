@@ -45,23 +45,25 @@ static struct device *opened(struct device *device, const struct device_error *e
 
 static const struct host_pci *start_devices(const struct options *options)
 {
-	struct device *devices[LAUNCH_MAX_DISKS + 1];
+	struct device *devices[LAUNCH_MAX_DISKS + 2];
 	const struct host_pci *pci;
 	struct device_error error;
-	unsigned int count;
+	unsigned int count = 0;
 
-	for (count = 0; count < options->disk_count; count++) {
+	for (unsigned int i = 0; i < options->disk_count; i++) {
 		struct nvme_options disk = {
-			.path = options->disks[count].source,
-			.read_only = options->disks[count].mode != LAUNCH_DISK_WRITABLE,
+			.path = options->disks[i].source,
+			.read_only = options->disks[i].mode != LAUNCH_DISK_WRITABLE,
 			.host_cache = options->host_cache,
 			.cpus = options->cpus,
 		};
 
 		if (vfio_address(disk.path))
-			devices[count] = opened(drive_open(&disk, &error), &error);
-		else
-			devices[count] = opened(nvme_open(&disk, &error), &error);
+			devices[count++] = opened(drive_open(&disk, &error), &error);
+		else if (!options->disks[i].on_uring)
+			devices[count++] = opened(nvme_open(&disk, &error), &error);
+		else if (!uring_open(&disk, i, &error))
+			report_fail("%s", error.text);
 	}
 	if (options->tap || options->user_net) {
 		struct net_options card = {
@@ -76,6 +78,11 @@ static const struct host_pci *start_devices(const struct options *options)
 	if (options->real_card)
 		devices[count++] =
 			opened(vfio_open_card(options->real_card, options->cpus, &error), &error);
+	if (*options->xdp.interface && !xdp_open(&options->xdp, options->addresses.items,
+						 options->addresses.count, options->mtu, &error))
+		report_fail("%s", error.text);
+	if (rings_monitor())
+		devices[count++] = rings_monitor();
 	report_at_end(vfio_give_back);
 	report_at_end(devices_stop);
 	pci = devices_start(devices, count, options->cpus, &error);

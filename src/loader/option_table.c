@@ -222,15 +222,35 @@ static const char *add_disk(struct options *options, const char *value)
 	return NULL;
 }
 
+/* NAME[:QUEUE][,generic] */
+static const char *set_xdp(struct xdp_choice *xdp, const char *value)
+{
+	char *mode = strdupa(value), *queue = strsep(&mode, ",");
+	const char *name = strsep(&queue, ":");
+
+	xdp->has_queue = queue;
+	xdp->generic = mode;
+	if (!*name || (queue && !parse_number(queue, 0, UINT16_MAX, &xdp->queue)) ||
+	    (mode && strcasecmp(mode, "generic")))
+		return "expected xdp:NAME[:QUEUE][,generic]";
+	if (strlen(name) >= sizeof(xdp->interface))
+		return "no interface has so long a name";
+	strcpy(xdp->interface, name);
+	return NULL;
+}
+
 static const char *set_net(struct options *options, const char *value)
 {
 	options->tap = after(value, "tap:");
 	options->real_card = after(value, "pci:") ? value : NULL;
 	options->user_net = !strcasecmp(value, "user");
 	options->has_net = true;
+	options->xdp = (struct xdp_choice){ 0 };
+	if (after(value, "xdp:"))
+		return set_xdp(&options->xdp, after(value, "xdp:"));
 	if (options->tap ? !*options->tap :
 			   !options_have_card(options) && strcasecmp(value, "none"))
-		return "expected none, user, tap:NAME or pci:ADDRESS";
+		return "expected none, user, tap:NAME, xdp:NAME or pci:ADDRESS";
 	if (options->tap && strlen(options->tap) >= IF_NAMESIZE)
 		return "no interface has so long a name";
 	return NULL;
@@ -397,7 +417,7 @@ const struct option_row option_table[] = {
 	  .help = "use the host's page cache (default: on)" },
 
 	{ .heading = "Network",
-	  .name = "net", .value = "none|user|tap:NAME|pci:ADDRESS", .set = set_net,
+	  .name = "net", .value = "none|user|tap:NAME|xdp:NAME[:QUEUE][,generic]|pci:ADDRESS", .set = set_net,
 	  .variables = "TAP", .translate = sgxlkl_translate_net,
 	  .help = "what eth0 is connected to (default: none);\n"
 		  "user needs no privilege and no other options" },

@@ -7,6 +7,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "loader/devices/vfio.h"
 #include "loader/help.h"
 #include "loader/option_table.h"
 #include "loader/report.h"
@@ -21,6 +22,7 @@
 #define DEFAULT_MEMORY (2ULL << 30)
 #define MOST_DEFAULT_CPUS 8
 #define IPV6_MIN_MTU 1280
+#define URING_PREFIX "uring:"
 
 static void end_after_printing(void)
 {
@@ -88,18 +90,46 @@ static void check_network(const struct options *options)
 							    NULL;
 
 	if (needs_card && !options_have_card(options))
-		report_fail("%s needs a network; add --net user, tap:NAME or pci:ADDRESS",
+		report_fail("%s needs a network; add --net user, tap:NAME, xdp:NAME or pci:ADDRESS",
 			    needs_card);
 	if (!options->user_net &&
 	    (options->ports.size || options->user_network.allow_host_loopback))
 		report_fail("%s is for --net user only",
 			    options->ports.size ? "-p" : "--allow-host-loopback");
-	if (options->has_mac && options->real_card)
-		report_fail("--mac is for a TAP; %s keeps its own address", options->real_card);
+	if (options->has_mac && (options->real_card || *options->xdp.interface))
+		report_fail("--mac is for a TAP; %s keeps its own address",
+			    options->real_card ?: options->xdp.interface);
+	if (*options->xdp.interface && !options->addresses.count)
+		report_fail("--net xdp: takes the frames for the enclave's addresses; add --ip");
+	if (options_have_card(options) && !*options->xdp.interface && !has_pci_drivers &&
+	    !options->bundle)
+		report_fail("this build has no DPDK; use --net xdp:NAME");
 	for (unsigned int i = 0; i < options->addresses.count; i++) {
 		if (options->addresses.items[i].version == 6 && options->mtu &&
 		    options->mtu < IPV6_MIN_MTU)
 			report_fail("--mtu %u: IPv6 needs at least %d", options->mtu, IPV6_MIN_MTU);
+	}
+}
+
+/* A source that was seen to before stays as it is. */
+static void choose_disk_drivers(struct options *options)
+{
+	for (unsigned int i = 0; i < options->disk_count; i++) {
+		struct disk_options *disk = &options->disks[i];
+
+		if (disk->on_uring)
+			continue;
+		disk->on_uring = !strncasecmp(disk->source, URING_PREFIX, strlen(URING_PREFIX));
+		if (disk->on_uring)
+			disk->source += strlen(URING_PREFIX);
+		if (disk->on_uring && (!*disk->source || vfio_address(disk->source)))
+			report_fail(URING_PREFIX " takes the path of a file or a block device");
+		if (has_pci_drivers || options->signed_path)
+			continue;
+		if (vfio_address(disk->source))
+			report_fail("%s: this build has no SPDK; name the host's block device",
+				    disk->source);
+		disk->on_uring = true;
 	}
 }
 
@@ -141,8 +171,11 @@ void options_parse(struct options *options, char **argv)
 	options->to_entry_point |= !*words;
 	options->arguments = words;
 	options->user_net |= options->ports.size && !options->has_net;
+	choose_disk_drivers(options);
 	if (!options->signed_path)
 		sgxlkl_apply(options);
+	/* The variables may have added disks. */
+	choose_disk_drivers(options);
 
 	if (options->read_only && options->ephemeral)
 		report_fail("--read-only and --ephemeral exclude each other; choose one");

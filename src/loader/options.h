@@ -6,11 +6,13 @@
 #include "abi/debug.h"
 #include "abi/launch.h"
 #include "loader/buffer.h"
+#include "loader/devices/rings/rings.h"
 #include "loader/devices/user/network.h"
 #include "loader/enclave.h"
 
 struct disk_options {
-	const char *source;
+	const char *source; /* without a "uring:" */
+	bool on_uring;
 	const char *at; /* NULL for the root */
 	const char *key_file, *passphrase; /* one at most */
 	enum launch_disk_mode mode;
@@ -40,9 +42,10 @@ struct options {
 	bool read_only, ephemeral, host_cache;
 
 	bool has_net; /* --net was given, if only as none */
-	/* One of these three at most. */
+	/* One of these four at most. */
 	const char *tap, *real_card; /* the second with its "pci:" */
 	bool user_net;
+	struct xdp_choice xdp; /* if it names an interface */
 	struct user_network user_network;
 	struct buffer ports; /* of struct published_port */
 	struct address_list addresses, gateways, name_servers;
@@ -64,7 +67,8 @@ struct options {
 
 static inline bool options_have_card(const struct options *options)
 {
-	return options->tap || options->real_card || options->user_net;
+	return options->tap || options->real_card || options->user_net ||
+	       *options->xdp.interface;
 }
 
 /* Ends the process after --help and --version, and on any mistake. */

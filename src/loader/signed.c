@@ -86,6 +86,7 @@ static void arrange_disks(struct options *options)
 	unsigned int count = list_disks(options->bundle, disks);
 
 	disks[0].source = options->disks[0].source;
+	disks[0].on_uring = options->disks[0].on_uring;
 	disks[0].at = NULL;
 	for (unsigned int i = 1; i < options->disk_count; i++) {
 		const struct disk_options *given = &options->disks[i];
@@ -101,6 +102,7 @@ static void arrange_disks(struct options *options)
 				"--disk %s: with --signed, give only SOURCE,at=DIR; the bundle and its owner decide the rest",
 				given->source);
 		disk->source = given->source;
+		disk->on_uring = given->on_uring;
 	}
 	for (unsigned int i = 1; i < count; i++) {
 		if (!disks[i].source)

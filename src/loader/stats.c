@@ -110,14 +110,16 @@ static void print_stats(FILE *file, const struct options *options,
 	for (unsigned int i = 0; i < options->disk_count; i++) {
 		const struct launch_disk_result *disk = &result->disks[i];
 
-		fprintf(file, "%s\n    {\"driver\": \"spdk\", \"cipher_driver\": ", i ? "," : "");
+		fprintf(file, "%s\n    {\"driver\": \"%s\", \"cipher_driver\": ", i ? "," : "",
+			options->disks[i].on_uring ? "uring" : "spdk");
 		print_name(file, disk->cipher_driver, sizeof(disk->cipher_driver));
 		fprintf(file, ", \"reads\": %llu, \"writes\": %llu}", disk->reads, disk->writes);
 	}
 	fputs("\n  ],\n  \"nics\": [", file);
 	if (options_have_card(options))
 		fprintf(file,
-			"\n    {\"driver\": \"dpdk\", \"rx_packets\": %llu, \"tx_packets\": %llu}\n  ",
+			"\n    {\"driver\": \"%s\", \"rx_packets\": %llu, \"tx_packets\": %llu}\n  ",
+			*options->xdp.interface ? "xdp" : "dpdk",
 			result->rx_packets, result->tx_packets);
 	fputs("]\n}\n", file);
 }

@@ -11,11 +11,13 @@ $(BIN)/rkt-io-bundle: src/signer/main.c $(B)/src/signer/loader.a
 	@echo "  CC      $(@F)"
 	@$(CC) $(LOADER_CFLAGS) -pie -Wl,-z,relro,-z,now,-z,noexecstack $^ -lcrypto -o $@
 
+PCI_VERSIONS = dpdk "$$(cat $(DPDK_SRC)/VERSION)" \
+	spdk "$$(awk '$$2 ~ /^SPDK_VERSION_M/ { printf "%s%02d", dot, $$3; dot = "." }' \
+		$(SPDK_SRC)/include/spdk/version.h)"
+
 $(LIB)/init.packages: $(LIB)/enclave.elf $(LIB)/init.cpio src/signer/build.mk
 	@printf '%s %s\n' rkt-io $(RKT_IO_VERSION) linux $(LINUX_VERSION) \
-		dpdk "$$(cat $(DPDK_SRC)/VERSION)" musl "$$(cat $(MUSL_SRC)/VERSION)" \
-		spdk "$$(awk '$$2 ~ /^SPDK_VERSION_M/ { printf "%s%02d", dot, $$3; dot = "." }' \
-			$(SPDK_SRC)/include/spdk/version.h)" \
+		musl "$$(cat $(MUSL_SRC)/VERSION)" $(call with_pci,$(PCI_VERSIONS)) \
 		gcc "$$($(CC) -dumpfullversion)" > $@
 
 $(LIB)/unlock.packages $(LIB)/provision.packages: $(LIB)/%.packages: $(LIB)/%.cpio \

@@ -246,7 +246,8 @@ HELPER(random_calls)
 
 		seed = atoi(getenv("SEED")) + round;
 		sprintf(folder, "/tmp/%u", seed);
-		CHECK(!mkdir(folder, 0700) && !chdir(folder));
+		/* An earlier round may have filled the disk. */
+		CHECK(mkdir(folder, 0700) ? errno == ENOSPC : !chdir(folder));
 		child = syscall(SYS_clone,
 				CLONE_NEWPID | CLONE_NEWIPC | CLONE_NEWUTS | CLONE_NEWNS | SIGCHLD,
 				0, 0, 0, 0);

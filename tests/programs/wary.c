@@ -113,3 +113,23 @@ HELPER(sleep_in_full)
 	CHECK(now(CLOCK_MONOTONIC) - start >= 50 * MILLISECOND);
 	puts("done");
 }
+
+/* The console lies, so these speak only by their status. */
+
+HELPER(input_too_long)
+{
+	char byte;
+
+	_exit(read(STDIN_FILENO, &byte, 1) != -1 || errno != EIO);
+}
+
+HELPER(output_tail_ahead)
+{
+	fcntl(STDERR_FILENO, F_SETFL, O_NONBLOCK);
+	_exit(write(STDERR_FILENO, "", 1) != -1 || errno != EAGAIN);
+}
+
+HELPER(output_error_unknown)
+{
+	_exit(write(STDERR_FILENO, "", 1) != -1 || errno != EIO);
+}

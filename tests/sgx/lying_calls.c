@@ -9,6 +9,7 @@
 #include <string.h>
 #include <sys/mman.h>
 
+#include "abi/console.h"
 #include "abi/pci.h"
 #include "loader/sgx/emulator/epcm.h"
 #include "loader/sgx/tsc.h"
@@ -27,6 +28,7 @@ typeof(sgx_call_vdso) __real_sgx_call_vdso, __wrap_sgx_call_vdso;
 
 static struct host_boot boot;
 static struct host_pci pci;
+static struct host_console console;
 static uint64_t *clock_page;
 
 static const struct {
@@ -44,6 +46,16 @@ static const struct {
 	{ "clock-inside", &boot.clock, PARAMETERS },
 	{ "counter-too-slow", &boot.tsc_khz, 0 },
 	{ "counter-too-fast", &boot.tsc_khz, 1ULL << 32 },
+};
+
+/* In a console that nobody serves. */
+static const struct {
+	const char *name;
+	__u64 *field, value;
+} console_lies[] = {
+	{ "input-too-long", (__u64 *)&console.in.size, CONSOLE_CHUNK_SIZE + 1 },
+	{ "output-tail-ahead", &console.err.tail, 1 },
+	{ "output-error-unknown", &console.err.error, 1 << 20 },
 };
 
 /* Once the program runs, these calls report success and do nothing. */
@@ -113,6 +125,13 @@ int __wrap_vcpu_run_all(const struct instance *instance, const struct enclave_ho
 	for (size_t i = 0; i < COUNT(boot_lies); i++)
 		if (tell(boot_lies[i].name))
 			*boot_lies[i].field = boot_lies[i].value;
+	for (size_t i = 0; i < COUNT(console_lies); i++) {
+		if (!tell(console_lies[i].name))
+			continue;
+		boot.console = (uintptr_t)&console;
+		console.in.posted = 1;
+		*console_lies[i].field = console_lies[i].value;
+	}
 	if (is_chosen("clock-runs-backwards") || is_chosen("clock-vanishes")) {
 		clock_page = aligned_alloc(SGX_PAGE_SIZE, SGX_PAGE_SIZE);
 		*clock_page = tsc_now();

@@ -88,6 +88,13 @@ class Namespace:
         self._bring_up(name, (address,), 1500)
         peer._bring_up(name, (peer_address,), 1500)
 
+    def add_cable(self, name: str, far_end: str, *addresses: str, queues: int = 1) -> None:
+        """A veth pair with both ends here: one for AF_XDP, and one with these addresses."""
+        counts = ("numrxqueues", str(queues), "numtxqueues", str(queues))
+        self.ip("link", "add", name, *counts, "type", "veth", "peer", far_end, *counts)
+        self._bring_up(name, (), 1500)
+        self._bring_up(far_end, addresses, 1500)
+
     def _bring_up(self, name: str, addresses: tuple[str, ...], mtu: int) -> None:
         for address in addresses:
             self.ip("address", "add", address, "dev", name, *(["nodad"] if ":" in address else []))

@@ -17,6 +17,8 @@ BUILD = Path(os.environ.get("RKT_IO_BUILD") or REPOSITORY / "build").absolute()
 LOADER = BUILD / "bin/rkt-io-run"
 # The value of --sgx, unless a caller's options give another.
 SGX_MODE = os.environ.get("RKT_IO_SGX") or "emulated"
+# Whether root images go through io_uring, and the `tap` fixture of the tests through AF_XDP.
+ON_RINGS = bool(os.environ.get("RKT_IO_RINGS"))
 
 
 class Enclave(Process):
@@ -34,6 +36,7 @@ class Enclave(Process):
         self._folder = tempfile.TemporaryDirectory(prefix="rkt-io-")
         self._stats = Path(self._folder.name, "stats.json")
         mode = () if "--sgx" in options else ("--sgx", SGX_MODE)
+        image = f"uring:{os.fsdecode(image)}" if ON_RINGS else image
         command = [LOADER, *mode, "--stats", self._stats, *options, image, *program]
         super().__init__(namespace.command(*command) if namespace else command)
 

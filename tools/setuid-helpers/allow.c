@@ -2,6 +2,7 @@
 /* Decides by the allow-list what the caller may have. */
 #include "allow.h"
 
+#include <arpa/inet.h>
 #include <fcntl.h>
 #include <grp.h>
 #include <pwd.h>
@@ -78,7 +79,7 @@ void allow_device(uint64_t address, bool has_iommu)
 	if (!caller_uid)
 		return;
 	for (const struct grant *grant = list.grants; grant < list.grants + list.count; grant++) {
-		if (grant->address != address)
+		if (grant->interface || grant->address != address)
 			continue;
 		if (has_iommu || grant->no_iommu)
 			return;
@@ -94,7 +95,7 @@ void allow_device(uint64_t address, bool has_iommu)
 void allow_physical_addresses(void)
 {
 	for (unsigned int i = 0; i < list.count; i++) {
-		if (list.grants[i].no_iommu)
+		if (!list.grants[i].interface && list.grants[i].no_iommu)
 			return;
 	}
 	if (caller_uid)
@@ -107,11 +108,53 @@ uint32_t allow_pages(uint32_t wanted)
 	uint32_t most = caller_uid ? 0 : UINT32_MAX;
 
 	for (unsigned int i = 0; i < list.count; i++) {
-		if (list.grants[i].pages > most)
+		if (!list.grants[i].interface && list.grants[i].pages > most)
 			most = list.grants[i].pages;
 	}
 	if (wanted > most)
 		refuse("the devices need %u MiB of hugepages, and user %u may have %u; lower --cpus, or have root raise memory= in " ALLOW_FILE,
 		       2 * wanted, caller_uid, 2 * most);
 	return most;
+}
+
+static bool is_within(const struct launch_address *address, const struct launch_address *network)
+{
+	for (unsigned int bit = 0; bit < network->prefix; bit++) {
+		if ((address->bytes[bit / 8] ^ network->bytes[bit / 8]) & 0x80 >> bit % 8)
+			return false;
+	}
+	return address->version == network->version;
+}
+
+static const struct grant *xdp_grant_for(const struct xdp_request *request,
+					 const struct launch_address *address)
+{
+	uint32_t pages =
+		request->queue_count * HOST_XDP_MEMORY(request->frame_size) / HELPER_PAGE_SIZE;
+	const struct grant *too_small = NULL;
+	char text[INET6_ADDRSTRLEN];
+
+	for (const struct grant *grant = list.grants; grant < list.grants + list.count; grant++) {
+		if (!grant->interface || strcmp(grant->interface, request->interface) ||
+		    !is_within(address, &grant->network))
+			continue;
+		if (pages <= grant->pages)
+			return grant;
+		too_small = grant;
+	}
+	if (too_small)
+		refuse("the frames need %u MiB; name one queue, have root raise memory= in line %u of " ALLOW_FILE,
+		       2 * pages, too_small->line);
+	inet_ntop(address->version == 4 ? AF_INET : AF_INET6, address->bytes, text, sizeof(text));
+	refuse("user %u may not take %s on it; have root add `%u xdp:%s=%s memory=%uM` to " ALLOW_FILE,
+	       caller_uid, text, caller_uid, request->interface, text, 2 * pages);
+}
+
+bool allow_xdp(const struct xdp_request *request)
+{
+	bool zero_copy = true;
+
+	for (unsigned int i = 0; caller_uid && i < request->address_count; i++)
+		zero_copy &= xdp_grant_for(request, &request->addresses[i])->zero_copy;
+	return zero_copy;
 }

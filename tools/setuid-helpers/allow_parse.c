@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Reads the text of an allow-list. */
+#include <arpa/inet.h>
 #include <ctype.h>
 #include <stdarg.h>
 #include <unistd.h>
@@ -38,12 +39,45 @@ static uint32_t parse_pages(const char *text)
 	return (strtoull(text, NULL, 10) << shift) / HELPER_PAGE_SIZE;
 }
 
+bool allow_parse_network(const char *text, struct launch_address *network)
+{
+	size_t size = strcspn(text, "/");
+	const char *prefix = text + size + !!text[size];
+	unsigned long bits = strchr(text, ':') ? 128 : 32;
+	char address[INET6_ADDRSTRLEN];
+
+	*network = (struct launch_address){ .version = bits == 32 ? 4 : 6, .prefix = bits };
+	if (size >= sizeof(address))
+		return false;
+	snprintf(address, size + 1, "%s", text);
+	if (inet_pton(bits == 32 ? AF_INET : AF_INET6, address, network->bytes) != 1)
+		return false;
+	if (!text[size])
+		return true;
+	network->prefix = strtoul(prefix, NULL, 10);
+	return *prefix && !prefix[strspn(prefix, "0123456789")] && strtoul(prefix, NULL, 10) <= bits;
+}
+
+static bool parse_device(char *word, struct grant *device)
+{
+	char *equals = strchr(word, '=');
+
+	*device = (struct grant){ .interface = after(word, "xdp:") };
+	if (!device->interface)
+		return pci_parse_address(after(word, "pci:") ?: word, &device->address);
+	if (!equals || equals == device->interface || equals - device->interface >= IF_NAMESIZE ||
+	    !allow_parse_network(equals + 1, &device->network))
+		return false;
+	*equals = '\0';
+	return true;
+}
+
 static bool parse_line(struct allow_list *list, char *text, unsigned int line)
 {
 	struct grant grant = { .line = line };
 	unsigned int first = list->count;
-	const char *word, *size;
-	char *rest;
+	char *word, *rest;
+	const char *size;
 
 	text[strcspn(text, "#")] = '\0';
 	for (word = text; *word; word++) {
@@ -61,6 +95,8 @@ static bool parse_line(struct allow_list *list, char *text, unsigned int line)
 	while ((word = strtok_r(NULL, SEPARATORS, &rest))) {
 		if (!strcasecmp(word, "no-iommu")) {
 			grant.no_iommu = true;
+		} else if (!strcasecmp(word, "zero-copy")) {
+			grant.zero_copy = true;
 		} else if ((size = after(word, "memory="))) {
 			if (grant.pages || !(grant.pages = parse_pages(size)))
 				return problem(
@@ -70,11 +106,10 @@ static bool parse_line(struct allow_list *list, char *text, unsigned int line)
 		} else if (list->count == ALLOW_MAX_GRANTS) {
 			return problem(list, "line %u: over %d addresses in all; use a @GROUP",
 				       line, ALLOW_MAX_GRANTS);
-		} else if (!pci_parse_address(after(word, "pci:") ?: word,
-					      &list->grants[list->count++].address)) {
+		} else if (!parse_device(word, &list->grants[list->count++])) {
 			return problem(
 				list,
-				"line %u: %.40s: expected an address such as 0000:03:00.0, memory=SIZE or no-iommu",
+				"line %u: %.40s: expected an address such as 0000:03:00.0 or xdp:eth0=10.0.0.8/29, memory=SIZE, no-iommu or zero-copy",
 				line, word);
 		}
 	}
@@ -83,6 +118,8 @@ static bool parse_line(struct allow_list *list, char *text, unsigned int line)
 			       grant.who);
 	for (unsigned int i = first; i < list->count; i++) {
 		grant.address = list->grants[i].address;
+		grant.interface = list->grants[i].interface;
+		grant.network = list->grants[i].network;
 		list->grants[i] = grant;
 	}
 	return true;

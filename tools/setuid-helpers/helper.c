@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* What both helpers do first and last: distrust what they inherit, and reply. */
+/* What all helpers do first and last: distrust what they inherit, and reply. */
 #include "helper.h"
 
 #include <fcntl.h>
@@ -9,6 +9,7 @@
 #include <sys/resource.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 uid_t caller_uid;
@@ -80,6 +81,27 @@ void helper_start(const char *name, const char *install_target, int first_unused
 	null = open("/dev/null", O_RDWR);
 	if (null < 0 || dup2(null, STDOUT_FILENO) < 0 || dup2(null, STDERR_FILENO) < 0)
 		refuse("cannot open /dev/null: %m");
+}
+
+bool parse_without_privilege(bool (*parse)(void *result, int argc, char **argv), void *result,
+			     size_t size, int argc, char **argv)
+{
+	ssize_t taken;
+	pid_t parser;
+	int ends[2];
+
+	memset(result, 0, size);
+	if (pipe(ends) || (parser = fork()) < 0)
+		refuse("cannot start a process to read the request: %m");
+	if (!parser) {
+		drop_privilege();
+		_exit(!parse(result, argc, argv) || write(ends[1], result, size) < 0);
+	}
+	close(ends[1]);
+	taken = read(ends[0], result, size);
+	close(ends[0]);
+	waitpid(parser, NULL, 0);
+	return taken == (ssize_t)size;
 }
 
 bool parse_count(const char *text, uint32_t most, uint32_t *count)

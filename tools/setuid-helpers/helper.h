@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* What both helpers do first and last: distrust what they inherit, and reply. */
+/* What all helpers do first and last: distrust what they inherit, and reply. */
 #ifndef HELPER_H
 #define HELPER_H
 
@@ -24,6 +24,10 @@ void helper_start(const char *name, const char *install_target, int first_unused
 
 /* For good. */
 void drop_privilege(void);
+
+/* Runs `parse` in a child that has no privilege to lose. Check the result all the same. */
+bool parse_without_privilege(bool (*parse)(void *result, int argc, char **argv), void *result,
+			     size_t size, int argc, char **argv);
 
 /* Whether the whole text is a decimal number up to `most`. */
 bool parse_count(const char *text, uint32_t most, uint32_t *count);

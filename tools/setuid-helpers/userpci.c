@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* rkt-io-userpci: lends PCI devices and a DMA window to one run, and takes them back. */
+#include <arpa/inet.h>
 #include <grp.h>
 #include <poll.h>
 #include <syslog.h>
@@ -12,6 +13,22 @@
 #include "locks.h"
 #include "sysfs.h"
 #include "window.h"
+
+static void print_grant(const struct grant *grant)
+{
+	const struct launch_address *network = &grant->network;
+	char text[INET6_ADDRSTRLEN];
+
+	if (grant->interface)
+		printf("%s xdp:%s=%s/%u", grant->who, grant->interface,
+		       inet_ntop(network->version == 4 ? AF_INET : AF_INET6, network->bytes, text,
+				 sizeof(text)),
+		       network->prefix);
+	else
+		printf("%s %s", grant->who, pci_name(grant->address).text);
+	printf(" memory=%uM%s%s\n", 2 * grant->pages, grant->no_iommu ? " no-iommu" : "",
+	       grant->zero_copy ? " zero-copy" : "");
+}
 
 /* Prints what the allow-list on standard input grants. */
 static int check_allow_list(void)
@@ -27,8 +44,7 @@ static int check_allow_list(void)
 	}
 	for (const struct grant *grant = list.grants; grant < list.grants + list.count; grant++) {
 		if (allow_look_up(grant->who, &id)) {
-			printf("%s %s memory=%uM%s\n", grant->who, pci_name(grant->address).text,
-			       2 * grant->pages, grant->no_iommu ? " no-iommu" : "");
+			print_grant(grant);
 		} else {
 			fprintf(stderr, "rkt-io-userpci: line %u: there is no user or @group %s\n",
 				grant->line, grant->who);

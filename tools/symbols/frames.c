@@ -55,10 +55,13 @@ static struct place print_inlined(Dwfl_Module *module, Dwarf_Addr address, Dwarf
 	Dwarf_Addr bias;
 	int count;
 
+	/* For code without debugging information, libdw gives the nearest unit. */
+	unit = dwfl_module_addrdie(module, within, &bias);
+	if (!unit || dwarf_haspc(unit, within - bias) <= 0)
+		return place;
 	place.file = dwfl_lineinfo(dwfl_module_getsrc(module, within), NULL, &place.line, NULL,
 				   NULL, NULL);
-	unit = dwfl_module_addrdie(module, within, &bias);
-	if (!unit || dwarf_getscopes(unit, within - bias, &innermost) <= 0)
+	if (dwarf_getscopes(unit, within - bias, &innermost) <= 0)
 		return place;
 	count = dwarf_getscopes_die(innermost, &scopes);
 	for (int i = 0; i < count; i++) {

@@ -41,6 +41,17 @@ static unsigned int disk_count;
 
 #define for_each_disk(disk) for (struct disk *disk = disks; disk < disks + disk_count; disk++)
 
+/* A disk on io_uring has its own number. The NVMe drives are the other disks, in their order. */
+static void find_drive(struct disk *disk, unsigned int number)
+{
+	static unsigned int nvme_count;
+
+	snprintf(disk->device, sizeof(disk->device), "/dev/uring%u", number);
+	if (access(disk->device, F_OK))
+		snprintf(disk->device, sizeof(disk->device), "/dev/nvme%un1", nvme_count++);
+	strcpy(disk->drive, disk->device + strlen("/dev/"));
+}
+
 static void verify(struct disk *disk)
 {
 	char mapping[32];
@@ -116,8 +127,7 @@ void disks_open(struct description *description)
 		struct disk *disk = &disks[disk_count++];
 
 		disk->description = &description->disks[i];
-		snprintf(disk->drive, sizeof(disk->drive), "nvme%un1", i);
-		snprintf(disk->device, sizeof(disk->device), "/dev/nvme%un1", i);
+		find_drive(disk, i);
 		snprintf(disk->folder, sizeof(disk->folder), "disks/%u", i);
 		if (description->disks[i].verity.hash_size)
 			verify(disk);

@@ -179,7 +179,8 @@ void provision_await(struct description *description)
 static bool write_file(int folder, const char *name, struct records contents,
 		       const struct user *user)
 {
-	int fd = openat(folder, name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0400);
+	/* System calls take no pointer to the measured records. */
+	int fd = openat(folder, strdupa(name), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0400);
 
 	if (fd < 0)
 		return false;

@@ -69,6 +69,8 @@ void device_dma_gather(const void *memory, size_t size)
 	static atomic_bool tried[HOST_PCI_MAX_DMA_SIZE / HUGE_PAGE_SIZE];
 	size_t offset = (uintptr_t)memory - bus.pci.dma_address;
 
+	if (offset >= bus.pci.dma_size || size > bus.pci.dma_size - offset)
+		return;
 	for (size_t i = offset / HUGE_PAGE_SIZE; i * HUGE_PAGE_SIZE < offset + size; i++) {
 		char *start = (char *)bus.pci.dma_address + i * HUGE_PAGE_SIZE;
 

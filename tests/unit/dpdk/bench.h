@@ -58,6 +58,7 @@ static struct {
 	bool cpus_are_busy;
 	/* The driver must stop for this reason. "" stands for any that blames the card. */
 	const char *expected_failure;
+	void (*on_failure)(void);
 } bench = { .cpus = 1 };
 
 /* The enclave, as DPDK sees it. */
@@ -133,6 +134,8 @@ void dpdk_os_fail(const char *how)
 	if (!bench.expected_failure || !strstr(how, bench.expected_failure) ||
 	    strstr(how, "give up"))
 		FAIL("the network card %s", how);
+	if (bench.on_failure)
+		bench.on_failure();
 	_exit(0);
 }
 
@@ -282,7 +285,7 @@ static void bench_open(void)
 }
 
 /* Runs a test in a process of its own. With a reason, the driver must stop for it. */
-static bool run(const char *name, void (*test)(void), const char *reason, unsigned int seed)
+static inline bool run(const char *name, void (*test)(void), const char *reason, unsigned int seed)
 {
 	int status;
 

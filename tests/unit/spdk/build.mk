@@ -14,10 +14,10 @@ $(DISK_RIG_OBJS): $(DISK_RIG)/rig/%.o: %.c
 	@$(CC) $(TEST_CFLAGS) -I. $(SANITIZERS) -MMD -MP -MT $@ -c $< -o $@
 
 $(eval $(call spdk_object,$(DISK_RIG)/driver,-std=gnu11 -O1 -g1 -Isrc -fno-strict-aliasing \
-	$(SANITIZERS) --param asan-globals=0))
+	$(SANITIZERS) --param asan-globals=0 $(COVERAGE)))
 
-$(DISK_RIG_TESTS): $(DISK_RIG_OBJS) $(DISK_RIG)/driver/spdk.o
-$(DISK_RIG_TESTS): TEST_LIBS += -luring
+$(DISK_RIG_TESTS): $(DISK_RIG_OBJS) $(DISK_RIG)/driver/spdk.o $(B)/tests/fuzz/coverage.o
+$(DISK_RIG_TESTS): TEST_LIBS += -luring $(COVERAGE_LIBS)
 $(DISK_RIG)/disk_test: TEST_LIBS += $(addprefix -Xlinker --wrap=,fdatasync pwritev2 \
 	fallocate io_uring_queue_init)
 

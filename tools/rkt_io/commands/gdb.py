@@ -30,8 +30,8 @@ def register(commands: Commands) -> None:
     )
     parser.add_argument("--attach", type=int, metavar="PID", help="attach to this rkt-io-run")
     parser.add_argument(
-        "words", nargs=argparse.REMAINDER, metavar="[OPTIONS] IMAGE PROGRAM [ARGS...]",
-        help="as for rkt-io-run",
+        "words", nargs=argparse.REMAINDER, metavar="...",
+        help="the options, image, program and arguments, as for rkt-io-run",
     )  # fmt: skip
 
 

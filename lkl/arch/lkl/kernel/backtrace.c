@@ -3,6 +3,7 @@
 #include <linux/sched/debug.h>
 #include <linux/sched/task_stack.h>
 #include <asm/debug.h>
+#include <asm/patch.h>
 #include <asm/sections.h>
 
 #include "internal.h"
@@ -93,9 +94,11 @@ unsigned int lkl_backtrace(u64 *frames, unsigned int most)
 void lkl_run_with_joined_frames(struct pt_regs *regs, unsigned int number,
 				void (*run)(struct pt_regs *regs, unsigned int number))
 {
-	const struct frame program = { (const struct frame *)regs->bp, regs->ip };
-	struct frame *outermost = (struct frame *)regs - 1;
+	struct frame *outermost = (struct frame *)regs - 1, program;
+	struct pt_regs unpatched = *regs;
 
+	lkl_patch_unredirect(&unpatched);
+	program = (struct frame){ (const struct frame *)regs->bp, unpatched.ip };
 	WRITE_ONCE(outermost->caller, &program);
 	run(regs, number);
 	WRITE_ONCE(outermost->caller, NULL);

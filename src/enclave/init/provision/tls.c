@@ -44,6 +44,7 @@ static bool present(SSL_CTX *server, EVP_PKEY *pair)
 	X509 *certificate = X509_new();
 	bool done =
 		certificate && X509_set_pubkey(certificate, pair) &&
+		ASN1_INTEGER_set(X509_get_serialNumber(certificate), 1) &&
 		ASN1_TIME_set(X509_getm_notBefore(certificate), 0) &&
 		ASN1_TIME_set(X509_getm_notAfter(certificate), 0) &&
 		X509_NAME_add_entry_by_txt(X509_get_subject_name(certificate), "CN", MBSTRING_ASC,

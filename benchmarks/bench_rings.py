@@ -1,0 +1,100 @@
+# SPDX-License-Identifier: GPL-2.0
+"""AF_XDP against native Linux, each on a veth pair, and io_uring against fio on the same file."""
+
+import json
+import os
+import re
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+
+from bench_network import ENCLAVE_IP, IPERF3, NATIVE_IP, PINGS, REDIS, SECONDS, TAP_IP, VETH_IP
+from bench_network import CUBIC, Workload, compare, iperf3, pings, redis_get
+from bench_storage import FILE_SIZE, QUEUED, Load, outcome, set_cached
+from harness import Experiment, Figure
+from rkt_io.host import Argument, Error
+from rkt_io.image import create_image
+from rkt_io.netns import Namespace
+from rkt_io.process import run
+from rkt_io.runtime import BUILD, run_enclave
+
+OPTIONS = ("--cpus", "1", "--net", "xdp:xdp0", "--ip", f"{ENCLAVE_IP}/24")
+MEMCACHED = BUILD / "debian/servers/usr/bin/memcached"
+CLIENTS = BUILD / "debian/clients"
+# The most that Linux sends in one frame.
+DATAGRAMS = ("--udp", "--bitrate=0", "--length=1460")
+
+
+def memcached_udp(namespace: Namespace, ip: str) -> float:
+    libraries = CLIENTS / "usr/lib/x86_64-linux-gnu"
+    report = namespace.run(
+        *(libraries / "ld-linux-x86-64.so.2", "--library-path", libraries),
+        *(CLIENTS / "usr/bin/memcaslap", f"--servers={ip}:11211", "--udp", f"--time={SECONDS}s"),
+        *("--threads=1", "--concurrency=32", "--fixed_size=64", "--win_size=1k"),
+    )
+    with namespace.socket() as connection:
+        connection.connect((ip, 11211))
+        connection.sendall(b"shutdown graceful\r\n")
+    if re.search(r"^(get_misses|packet_drop|udp_timeout): [1-9]", report, re.M):
+        raise Error(f"requests failed:\n{report}")
+    return float(re.findall(r"TPS: (\d+)", report)[-1])
+
+
+WORKLOADS = (
+    Workload("XDP: iperf3 UDP in", "Gbit/s", *IPERF3, iperf3(*DATAGRAMS), 0.75),
+    Workload("XDP: iperf3 UDP out", "Gbit/s", *IPERF3, iperf3(*DATAGRAMS, "--reverse"), 0.75),
+    Workload(
+        "XDP: memcached over UDP",
+        "requests/s",
+        "memcached -u root -t 1 -U 11211 --enable-shutdown -P /dev/stdout",
+        "",
+        memcached_udp,
+        0.75,
+    ),
+    Workload("XDP: Redis GET, 50 clients", "requests/s", *REDIS, redis_get(50, 150_000), 0.75),
+    Workload("XDP: iperf3 TCP in, CUBIC", "Gbit/s", *IPERF3, iperf3(CUBIC)),
+)
+LOADS = (
+    Load("randread", 4, QUEUED, min_ratio=0.8),
+    Load("randread", 4, 1, min_ratio=0.8),
+    Load("read", 128, QUEUED),
+    Load("randwrite", 4, 1, fsync=True),
+)
+
+
+def on_the_same_file(load: Load, root: Path, file: Path) -> Experiment:
+    speed = Figure(f"io_uring: {load.title()}", "MiB/s", min_ratio=load.min_ratio)
+    exits = Figure("  enclave exits", "per I/O", below=0.01 if load.depth > 1 else None)
+    timed = ("--time_based", "--runtime=1500ms")
+    source = str(file).replace(",", ",,")
+    options: list[Argument] = ["--cpus", "1", "--host-cache", "off", "--read-only"]
+    options += ["--disk", f"uring:{source},at=/dev/data,raw"]
+    command = load.fio("/dev/data", direct=True)
+
+    def enclave() -> Mapping[str, float]:
+        loaded = run_enclave(f"uring:{root}", *command, *timed, options=options)
+        count, mib_per_second = outcome(loaded)
+        empty = run_enclave(f"uring:{root}", *command, "--number_ios=1", options=options).check()
+        extra = max(loaded.stats["enclave_exits"] - empty.stats["enclave_exits"], 0)
+        return {speed.name: mib_per_second, exits.name: extra / count}
+
+    def native() -> Mapping[str, float]:
+        return {speed.name: outcome(run(*load.fio(file, direct=True), *timed))[1]}
+
+    return Experiment([speed, exits], enclave, native)
+
+
+def experiments(work: Path) -> Iterator[Experiment]:
+    root = create_image(work / "root.img", ["fio", "iperf3", "memcached", "redis-server", PINGS])
+    with Namespace() as clients, Namespace(beside=clients) as native:
+        with Namespace(beside=clients) as host:
+            clients.add_veth("xdp0", f"{TAP_IP}/24", host, "192.0.2.3/24")
+            clients.add_veth("veth0", f"{VETH_IP}/24", native, f"{NATIVE_IP}/24")
+            for workload in WORKLOADS:
+                yield compare(workload, root, clients, native, host, OPTIONS)
+            yield pings(32, 300_000, root, host, native, OPTIONS)
+
+    file = work / "data"
+    file.write_bytes(os.urandom(FILE_SIZE))
+    set_cached(file, False)
+    for load in LOADS:
+        yield on_the_same_file(load, root, file)

@@ -1,0 +1,40 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Finds the host's monitor, and starts a driver for each disk and card that it describes. */
+#include <linux/init.h>
+#include <asm/run.h>
+
+#include "rings.h"
+
+static void __init probe(const struct pci_function *monitor)
+{
+	const struct host_rings __host *rings = (const void __host *)monitor->bars[0].base;
+	const char *problem;
+
+	if (monitor->bars[0].size < sizeof(*rings))
+		lkl_fail("the host's list of rings is cut short");
+	for (unsigned int number = 0; number < LAUNCH_MAX_DISKS; number++) {
+		problem = uring_probe(monitor, &rings->disks[number], number);
+		if (problem)
+			lkl_fail("cannot start disk %u: %s", number, problem);
+	}
+	problem = xdp_probe(monitor, &rings->card);
+	if (problem)
+		lkl_fail("cannot start the network card: %s", problem);
+}
+
+static int __init rings_init(void)
+{
+	const char *problem = pci_functions_init();
+	const struct pci_function *function;
+
+	if (problem)
+		lkl_fail("%s", problem);
+	for (unsigned int i = 0; (function = pci_function(i)); i++) {
+		if (function->class_code == HOST_PCI_CLASS_RINGS) {
+			probe(function);
+			break;
+		}
+	}
+	return 0;
+}
+device_initcall(rings_init);

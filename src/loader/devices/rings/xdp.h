@@ -1,0 +1,19 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Between the setting up of AF_XDP sockets and the monitor's work on them. */
+#ifndef LOADER_DEVICES_RINGS_XDP_H
+#define LOADER_DEVICES_RINGS_XDP_H
+
+#include "loader/devices/rings/monitor.h"
+#include "loader/devices/rings/xdp_grant.h"
+
+/* The addresses of the words in which Linux asks to be woken. */
+struct xdp_flags {
+	__u64 fill, tx;
+};
+
+/* All but `flags` is kept, not copied. */
+bool xdp_watch(const char *interface, const struct host_ring_card *description,
+	       const struct xdp_grant *grant, const struct xdp_flags *flags,
+	       struct device_error *error);
+
+#endif
