@@ -7,8 +7,22 @@ import re
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
-from bench_network import ENCLAVE_IP, IPERF3, NATIVE_IP, PINGS, REDIS, SECONDS, TAP_IP, VETH_IP
-from bench_network import CUBIC, Workload, compare, iperf3, pings, redis_get
+from bench_network import (
+    CUBIC,
+    ENCLAVE_IP,
+    IPERF3,
+    NATIVE_IP,
+    PINGS,
+    REDIS,
+    SECONDS,
+    TAP_IP,
+    VETH_IP,
+    Workload,
+    compare,
+    iperf3,
+    pings,
+    redis_get,
+)
 from bench_storage import FILE_SIZE, QUEUED, Load, outcome, set_cached
 from harness import Experiment, Figure
 from rkt_io.host import Argument, Error

@@ -40,6 +40,11 @@ KNOWN = (
     ),
     Known(
         "stress",
+        "one operation touches and frees 512 MiB, and committing pages takes longer than it runs",
+        ("tmpfs",),
+    ),
+    Known(
+        "stress",
         "it must wake a forked waiter within 5 microseconds, but the two take turns",
         ("futex",),
     ),

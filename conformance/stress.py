@@ -39,7 +39,7 @@ INTRUSIVE = "dev enosys procfs sysbadaddr syscall sysfs"
 PRIVILEGED = "chroot handle klog netlink-task ramfs rawsock rawudp umount"
 ONLY_INSIDE = ((INTRUSIVE, "would poke at the machine's kernel"), (PRIVILEGED, "needs root"))
 
-QUICK = "epoll fcntl fork inotify mq mremap pthread sem sigq sigsegv splice timer"
+QUICK = "epoll fcntl fork inotify mq mremap pthread sem sigq sigsegv splice timer usersyscall"
 
 # Smaller than the defaults, which are meant to fill a machine.
 OPTIONS = {

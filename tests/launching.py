@@ -47,7 +47,7 @@ def assert_one_line(result, *words, status=125):
     assert result.stderr.startswith("rkt-io-run: ")
     assert result.stderr.endswith("\n") and len(result.stderr.splitlines()) == 1
     for word in words:
-        assert str(word) in result.stderr
+        assert str(word) in result.stderr, result.stderr
 
 
 def assert_refused(image, *words, options=(), others=(), namespace=None):

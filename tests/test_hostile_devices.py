@@ -40,13 +40,12 @@ STOPS = {
 }
 CAUSES = {name: cause for cause, names in STOPS.items() for name in names.split()}
 FAIL_READS = """
-    nvme-status-is-unknown nvme-data-changes uring-result-is-too-long uring-result-is-too-short
-    uring-error-is-unknown uring-data-changes
+    nvme-status-is-unknown uring-result-is-too-long uring-result-is-too-short uring-error-is-unknown
 """.split()  # noqa: SIM905
-# The outcome is a matter of timing.
+# The outcome is a matter of timing. dm-verity reads a bad block once more.
 RACES = """
     nvme-status-flickers virtio-length-flickers virtio-replays uring-result-flickers uring-repeats
-    uring-replays
+    uring-replays nvme-data-changes uring-data-changes
 """.split()  # noqa: SIM905
 
 

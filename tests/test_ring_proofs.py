@@ -12,6 +12,8 @@ from support import built
 PROOFS = REPOSITORY / "tests/proofs/rings.c"
 NAMES = re.findall(r"^void prove_(\w+)\(void\)", PROOFS.read_text(), re.M)
 STATUS_REFUTED = 10
+# The one with a loop.
+OPTIONS = {"owners_at_first": ("--unwind", "129", "--max-field-sensitivity-array-size", "1024")}
 
 
 def cbmc(name, sources):
@@ -21,8 +23,8 @@ def cbmc(name, sources):
     return run(
         *(libraries / "ld-linux-x86-64.so.2", "--library-path", path, root / "usr/bin/cbmc"),
         *("-I", sources, PROOFS, "--function", f"prove_{name}", "--drop-unused-functions"),
-        *("--unwind", "129" if name == "owners_at_first" else "2", "--unwinding-assertions"),
-        *("--no-built-in-assertions", "--arrays-uf-always"),
+        *OPTIONS.get(name, ("--unwind", "2", "--arrays-uf-always")),
+        "--unwinding-assertions",
         timeout=600,
     )
 
@@ -49,11 +51,16 @@ def test_proof(name):
         ("xdp_send", "xdp.c", "size > 1u << tx->frame_shift", "0"),
         ("xdp_send", "xdp.c", "direction->frames.ours && ", ""),
         ("uring", "uring.c", "!owners_take_back(&queue->places, untrusted.user_data)", "0"),
-        ("uring", "uring.c", "untrusted_result == (is_transfer", "untrusted_result >= (is_transfer"),
+        (
+            "uring",
+            "uring.c",
+            "untrusted_result == (is_transfer",
+            "untrusted_result >= (is_transfer",
+        ),
     ],
 )
 def test_proof_fails_without_a_check(tmp_path, name, file, check, replacement):
-    for folder in ("abi", "enclave/rings"):
+    for folder in ("abi", "enclave"):
         shutil.copytree(REPOSITORY / "src" / folder, tmp_path / folder)
     path = tmp_path / "enclave/rings" / file
     assert path.read_text().count(check) == 1

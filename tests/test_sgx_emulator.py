@@ -137,9 +137,7 @@ def test_wrong_base():
 
 @pytest.mark.parametrize("switches", ["stric", "strict,,storm", "strict storm"])
 def test_bad_switch(switches):
-    assert "choose from sgx1, strict, storm" in failure(
-        run_case("nothing", switches=switches)
-    )
+    assert "choose from sgx1, strict, storm" in failure(run_case("nothing", switches=switches))
 
 
 def test_too_few_addresses():

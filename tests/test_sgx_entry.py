@@ -79,15 +79,19 @@ def test_enclave_carries_on(image, monkeypatch, name):
 
 
 def entry_instructions():
-    """The disassembly of the enclave's and the kernel's entry code, by address."""
+    """The disassembly of the enclave's and the kernel's entry code that a run can survive."""
     elf = built("lib/rkt-io/enclave.elf")
     symbols = run("nm", elf).check().stdout
-    start, end = (
-        re.search(rf"(\w+) \w __entry_text_{at}\n", symbols)[1] for at in ("start", "end")
-    )
+    names = ("__entry_text_start", "__entry_text_end", "refusals_begin", "refusals_end")
+    start, end, *refusals = (re.search(rf"(\w+) \w {name}\n", symbols)[1] for name in names)
     bounds = (f"--start-address=0x{start}", f"--stop-address=0x{end}")
     listing = run("objdump", "-d", "--no-show-raw-insn", *bounds, elf).check().stdout
-    return {int(at, 16): text for at, text in re.findall(r"^ *(\w+):\t(.*)", listing, re.M)}
+    return {
+        int(at, 16): text
+        for at, text in re.findall(r"^ *(\w+):\t(.*)", listing, re.M)
+        if int(at, 16) not in range(*(int(each, 16) for each in refusals))
+        and not re.search("nop|ud2", text)
+    }
 
 
 def test_asynchronous_exit_at_every_instruction(image, tmp_path, monkeypatch):

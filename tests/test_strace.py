@@ -14,8 +14,7 @@ from support import LIBCS, built
 SUBJECT = "debugged-glibc"
 ID = r"(?:\[pid +(\d+)\] )?"
 WHOLE_LINE = re.compile(
-    ID
-    + r"(?:(?:\w+\(|<\.\.\. \w+ resumed>).*(?:\) = .+| <unfinished \.\.\.>)"
+    ID + r"(?:(?:\w+\(|<\.\.\. \w+ resumed>).*(?:\) = .+| <unfinished \.\.\.>)"
     r"|--- .* ---|\+{3} .* \+{3})"
 )
 

@@ -137,13 +137,22 @@ def test_both_ends_go_down_and_up(start, cable):
         assert connection.recv(100) == b"still there?"
 
 
-def test_monitor_is_one_thread_and_sleeps(start, cable, image):
-    peer = start(cable, "--disk", f"uring:{image},at=/data,ro")
-    peer.echo(ENCLAVE_IP, MIB)
-    tasks = Path(f"/proc/{peer.device_process()}/task")
-    # The software drive of the root has a thread only where there are cores to spare.
-    ours = [task for task in tasks.iterdir() if "iou-" not in (task / "comm").read_text()]
-    wait_until(lambda: all("poll" in (task / "wchan").read_text() for task in ours[:1]))
+def test_monitor_is_one_thread_and_sleeps(cable, base_image, image):
+    options = (*XDP_OPTIONS, "--read-only", "--cpus", "1", "--disk", f"uring:{image},at=/data")
+    with Enclave(f"uring:{base_image}", "netpeer-musl", options=options, namespace=cable) as run:
+        run.wait_for("ready")
+        peer = Peer(cable, run)
+        peer.echo(ENCLAVE_IP, MIB)
+        # Linux has workers of its own for io_uring.
+        tasks = Path(f"/proc/{peer.device_process()}/task").iterdir()
+        (monitor,) = (task for task in tasks if "iou-" not in (task / "comm").read_text())
+
+        def sleeps_through():
+            before = (monitor / "schedstat").read_text()
+            time.sleep(0.2)
+            return (monitor / "schedstat").read_text() == before
+
+        wait_until(sleeps_through)
 
 
 @pytest.mark.parametrize("end", ["signal", "loader killed", "device process killed"])

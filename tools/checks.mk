@@ -8,11 +8,21 @@ TOOLS_ENV := PYTHONPATH=$(CURDIR)/tools RKT_IO_BUILD=$(B) PYTHONDONTWRITEBYTECOD
 setup:
 	@tools/setup.sh build demo check
 
+IN_PARALLEL := --numprocesses 2 --dist loadfile
+QUICK_RING_TESTS := $(patsubst %,tests/software/test_%.py,fio nginx redis sqlite)
+
 # A second make does the work, because reading the makefiles may already need what set-up installs.
 check: setup
 	@$(MAKE) test-products lint
-	@$(MAKE) test
+	@RKT_IO_EMULATOR=strict $(MAKE) test TESTS="$(IN_PARALLEL)"
+	@RKT_IO_RINGS=1 $(MAKE) test TESTS="$(IN_PARALLEL) $(QUICK_RING_TESTS)"
+	@$(MAKE) test-conformance CONFORMANCE="--quick --jobs 2"
 	@$(MAKE) test-devices TESTS="tests/guest -m short"
+
+# The tests of programs once more, with disks on io_uring and the network on AF_XDP.
+.PHONY: check-rings
+check-rings: setup
+	@RKT_IO_RINGS=1 $(MAKE) test TESTS="$(IN_PARALLEL) tests/software tests/test_linux.py"
 
 demo:
 	@tools/setup.sh build demo

@@ -210,6 +210,8 @@ host_call:
 	xor	%edx, %edx
 	jmp	.Lshort_exit
 
+/* A run that gets here is over. */
+refusals_begin:
 .Lbad_event:
 	mov	$ABORT_BAD_ENTRY, %esi
 .Lstop:
@@ -229,6 +231,7 @@ host_call:
 	xor	%edx, %edx
 .Labort:
 	mov	$HOST_ABORT, %edi
+refusals_end:
 .Lshort_exit:
 	xor	%r8d, %r8d
 	xor	%r9d, %r9d

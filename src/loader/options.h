@@ -67,8 +67,7 @@ struct options {
 
 static inline bool options_have_card(const struct options *options)
 {
-	return options->tap || options->real_card || options->user_net ||
-	       *options->xdp.interface;
+	return options->tap || options->real_card || options->user_net || *options->xdp.interface;
 }
 
 /* Ends the process after --help and --version, and on any mistake. */

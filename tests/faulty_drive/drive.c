@@ -3,8 +3,8 @@
  * Makes the software drive as bad as a real one may be. A killed process leaves its writes in the
  * host's page cache, so killing alone never shows a missing flush. For one disk.
  *
- *	DRIVE_CACHE=SEED	Writes stay in this process until a flush, which stores their sectors
- *in any order. Some leave earlier.
+ *	DRIVE_CACHE=SEED	Writes stay in this process until a flush, which stores their
+ *sectors in any order. Some leave earlier.
  *	DRIVE_IGNORES_FLUSH=1	With that: flushes and FUA do nothing, as on a drive that lies.
  *	DRIVE_BROKEN=FILE	fdatasync() fails while FILE exists.
  */

@@ -10,7 +10,7 @@ $(FUZZ)/coverage.o: tests/fuzz/coverage.c
 	@mkdir -p $(@D)
 	@$(CC) $(HOST_CFLAGS) $(WARNINGS) -Wno-builtin-declaration-mismatch -c $< -o $@
 
-$(FUZZ)/src/%.o: src/%.c
+$(FUZZ)/parts/%.o: %.c
 	@mkdir -p $(@D)
 	@$(CC) $(TEST_CFLAGS) -O1 $(SANITIZERS) $(COVERAGE) -MMD -MP -c $< -o $@
 
@@ -23,15 +23,16 @@ $(FUZZERS): $(B)/%: %.c $(FUZZ)/coverage.o
 $(FUZZ)/virtio_fuzzer: $(B)/tests/dpdk/dpdk.o
 $(FUZZ)/nvme_fuzzer: $(DISK_RIG_OBJS) $(DISK_RIG)/driver/spdk.o
 $(FUZZ)/nvme_fuzzer $(FUZZ)/virtio_fuzzer: TEST_LIBS += -luring -Wl,--wrap=posix_memalign
-$(FUZZ)/frames_fuzzer: $(addprefix $(FUZZ)/src/loader/devices/user/,filter.o packet.o)
+$(FUZZ)/frames_fuzzer: $(addprefix $(FUZZ)/parts/,lkl/drivers/net_verdict.o \
+	src/loader/devices/user/filter.o src/loader/devices/user/packet.o)
 $(FUZZ)/instructions_fuzzer: $(DECODER)/decoder.o
 $(FUZZ)/instructions_fuzzer: TEST_CFLAGS += $(DECODER_CFLAGS)
-$(FUZZ)/loader_fuzzer: $(patsubst %,$(FUZZ)/src/loader/%.o,bundle option_table publish text_file \
+$(FUZZ)/loader_fuzzer: $(patsubst %,$(FUZZ)/parts/src/loader/%.o,bundle option_table publish text_file \
 	tunnel values wireguard_file debug/strace_filter quoting/protobuf) \
 	$(B)/src/signer/loader.a $(B)/src/loader/version.o
 $(FUZZ)/loader_fuzzer: TEST_LIBS += -lcrypto -Wl,--wrap=buffer_add
 
--include $(FUZZERS:=.d) $(shell find $(FUZZ)/src -name '*.d' 2> /dev/null)
+-include $(FUZZERS:=.d) $(shell find $(FUZZ)/parts -name '*.d' 2> /dev/null)
 
 # Such as `make fuzz TESTS="-k virtio" FUZZ_SECONDS=60`.
 FUZZ_SECONDS ?= 600

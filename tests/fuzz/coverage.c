@@ -19,9 +19,9 @@ void __wrap___sanitizer_cov_trace_pc(void)
 	previous = here >> 1;
 }
 
-#define IGNORE(hook)                                              \
+#define IGNORE(hook)                                                  \
 	__attribute__((weak)) void __sanitizer_cov_trace_##hook(void) \
-	{                                                         \
+	{                                                             \
 	}
 
 IGNORE(cmp1)

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
-/* What init parses: the launch description, also as a production enclave joins it, and superblocks. */
+/* What init parses: the launch description, also as a production enclave joins it, and superblocks.
+ */
 #include <setjmp.h>
 #include <sys/ioctl.h>
 #include <sys/mount.h>

@@ -52,7 +52,7 @@ static void parse_wireguard(void)
 	struct wireguard_file file = { 0 };
 	char *text = take_text();
 
-	CHECK(wireguard_file_parse(&file, text) ? file.addresses.count : *file.problem);
+	CHECK(wireguard_file_parse(&file, text) ? file.addresses.count > 0 : *file.problem != 0);
 	wireguard_file_wipe(&file);
 	free(text);
 }

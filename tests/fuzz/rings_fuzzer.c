@@ -100,8 +100,9 @@ static void use_disk(uint8_t step)
 
 static void fuzz(void)
 {
-	struct ring *rings[] = { &run.xdp.rx.lent,	 &run.xdp.rx.returned,	 &run.xdp.tx.lent,
-				 &run.xdp.tx.returned, &run.uring.submissions, &run.uring.completions };
+	struct ring *rings[] = { &run.xdp.rx.lent,	 &run.xdp.rx.returned,
+				 &run.xdp.tx.lent,	 &run.xdp.tx.returned,
+				 &run.uring.submissions, &run.uring.completions };
 	/* So that the indices may be about to wrap around. */
 	__u32 origin = TAKE(uint32_t);
 

@@ -88,9 +88,11 @@ static struct shadow {
 	char *frames;
 	uint32_t producer, consumer;
 	_Alignas(8) char entries[HOST_XDP_ENTRIES * RELAY_ENTRY_SIZE];
-} *shadows;
+} * shadows;
 
-enum { SHADOWS = 3 };
+enum {
+	SHADOWS = 3
+};
 
 static void hide(struct shadow *shadow, struct host_ring *ring, enum channel channel,
 		 uint32_t count, size_t entry_size)
@@ -98,7 +100,8 @@ static void hide(struct shadow *shadow, struct host_ring *ring, enum channel cha
 	if (!ring->entries)
 		return;
 	shadow->real = *ring;
-	shadow->relay = (struct relay){ .channel = channel, .entry_size = entry_size, .count = count };
+	shadow->relay =
+		(struct relay){ .channel = channel, .entry_size = entry_size, .count = count };
 	shadow->relay.index = &shadow->producer;
 	shadow->relay.index_size = sizeof(shadow->producer);
 	*ring = (struct host_ring){ (uintptr_t)shadow->entries, (uintptr_t)&shadow->producer,
@@ -116,7 +119,8 @@ static void describe_rings(struct device *device)
 	honest_monitor->hand_over(device);
 	shadows[0].requests = (const void *)disk->submissions.entries;
 	shadows[1].frames = (char *)card->frames;
-	hide(&shadows[0], &disk->completions, URING, HOST_URING_ENTRIES, sizeof(struct io_uring_cqe));
+	hide(&shadows[0], &disk->completions, URING, HOST_URING_ENTRIES,
+	     sizeof(struct io_uring_cqe));
 	hide(&shadows[1], &card->rx, XDP_RX, HOST_XDP_ENTRIES, sizeof(struct xdp_desc));
 	hide(&shadows[2], &card->sent, XDP_SENT, HOST_XDP_ENTRIES, sizeof(uint64_t));
 	if (lie)

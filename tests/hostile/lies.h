@@ -25,7 +25,7 @@ enum action {
 	FLICKER, /* the field keeps changing between that and the truth */
 	REPEAT,
 	REPLAY, /* an old entry comes too */
-	MOVE_INDEX, /* for a moment */
+	MOVE_INDEX, /* for a moment, or on virtio for good */
 	SCRIBBLE, /* on the data, for as long as the enclave may be reading it */
 };
 

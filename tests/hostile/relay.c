@@ -48,7 +48,8 @@ static void flicker(const struct lie *lie, char *shown)
 	char truth[RELAY_ENTRY_SIZE];
 
 	memcpy(truth, shown + lie->offset, lie->size);
-	for_a_moment() {
+	for_a_moment()
+	{
 		lie_about(lie, shown);
 		now_ns();
 		memcpy(shown + lie->offset, truth, lie->size);
@@ -71,6 +72,9 @@ void relay_pass(struct relay *relay, const void *entry, void *data)
 		((volatile uint8_t *)data)[random() % 64]++;
 	if (action == MOVE_INDEX) {
 		publish(relay, relay->position + lie->value);
+		/* The virtio driver must stop, and may not look again soon. */
+		if (relay->index_size == sizeof(uint16_t))
+			relay->index = &relay->position;
 		for_a_moment();
 	}
 

@@ -40,7 +40,8 @@ static bool ping(int fd, uint16_t number, int patience_ms)
 
 	CHECK(send(fd, &packet.icmp, sizeof(packet) - sizeof(packet.ip), 0) > 0);
 	while (poll(&(struct pollfd){ fd, POLLIN, 0 }, 1, patience_ms) > 0) {
-		if (recv(fd, &packet, sizeof(packet), 0) > 0 && packet.icmp.un.echo.sequence == number)
+		if (recv(fd, &packet, sizeof(packet), 0) > 0 &&
+		    packet.icmp.un.echo.sequence == number)
 			return true;
 	}
 	return false;

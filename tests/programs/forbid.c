@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
-/* forbid CALL FIRST_ARGUMENT|any ERROR COMMAND...: runs a command on a host that lacks something. */
+/* forbid CALL FIRST_ARGUMENT|any ERROR COMMAND...: runs a command on a host that lacks something.
+ */
 #include <linux/filter.h>
 #include <linux/seccomp.h>
 #include <stddef.h>

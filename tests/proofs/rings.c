@@ -2,7 +2,8 @@
 /*
  * CBMC proves each prove_*() function, on the enclave's own ring code. Each is a step of an
  * induction: from any state that keeps the invariant, and for any value from the host, one
- * operation stays in bounds and keeps the invariant. Only the accessors of host memory are modelled.
+ * operation stays in bounds and keeps the invariant. Only the accessors of host memory are
+ * modelled.
  */
 #include <linux/types.h>
 #include <stdlib.h>
@@ -11,9 +12,9 @@
 #define assume __CPROVER_assume
 #define prove(claim) __CPROVER_assert(claim, #claim)
 
-_Bool any_bool(void);
-__u32 any_u32(void);
-__u64 any_u64(void);
+_Bool nondet_bool(void);
+__u32 nondet_u32(void);
+__u64 nondet_u64(void);
 
 #define ENCLAVE_HOSTMEM_H
 #define __host
@@ -63,21 +64,21 @@ static struct ring any_ring(enum ring_role role, __u32 count, __u32 entry_size)
 		.count = count,
 		.entry_size = entry_size,
 		.lead = role == RING_PRODUCER ? count : 0,
-		.position = any_u32(),
-		.limit = any_u32(),
+		.position = nondet_u32(),
+		.limit = nondet_u32(),
 	};
 
 	assume(is_sound(&ring));
-	host_index = any_u32();
-	host_entry[0] = any_u64();
-	host_entry[1] = any_u64();
+	host_index = nondet_u32();
+	host_entry[0] = nondet_u64();
+	host_entry[1] = nondet_u64();
 	return ring;
 }
 
 void prove_ring(void)
 {
-	enum ring_role role = any_bool() ? RING_PRODUCER : RING_CONSUMER;
-	struct ring ring = any_ring(role, 1u << any_u32() % 16, sizeof(host_entry));
+	enum ring_role role = nondet_bool() ? RING_PRODUCER : RING_CONSUMER;
+	struct ring ring = any_ring(role, 1u << nondet_u32() % 16, sizeof(host_entry));
 	__u32 room = ring_room(&ring), claimed = host_index + ring.lead - ring.position;
 	__u64 entry[2] = { 0 };
 
@@ -121,7 +122,7 @@ static void assume_sound(const struct owners *owners, __u32 count, __u64 returne
 void prove_owners_at_first(void)
 {
 	static struct owners owners;
-	__u32 any = any_u32();
+	__u32 any = nondet_u32();
 
 	owners_init(&owners, HOST_URING_DEPTH);
 	prove(holds_at(&owners, any) && !host_has(&owners, any));
@@ -129,8 +130,8 @@ void prove_owners_at_first(void)
 
 void prove_owners(void)
 {
-	__u32 count = any_bool() ? HOST_XDP_FRAMES : HOST_URING_DEPTH, any = any_u32();
-	__u64 moved = any_u64();
+	__u32 count = nondet_bool() ? HOST_XDP_FRAMES : HOST_URING_DEPTH, any = nondet_u32();
+	__u64 moved = nondet_u64();
 	struct owners owners;
 	_Bool had_any, had_moved;
 
@@ -138,7 +139,7 @@ void prove_owners(void)
 	assume(holds_at(&owners, any));
 	had_any = host_has(&owners, any);
 	had_moved = host_has(&owners, moved);
-	if (owners.ours && any_bool()) {
+	if (owners.ours && nondet_bool()) {
 		moved = owners_lend(&owners);
 		prove(host_has(&owners, moved));
 		prove(moved != any || !had_any);
@@ -154,7 +155,7 @@ void prove_owners(void)
 
 static __u32 any_frames(struct xdp_direction *direction, __u32 first_frame)
 {
-	__u32 frame_size = any_bool() ? HOST_XDP_SMALL_FRAME : HOST_XDP_LARGE_FRAME;
+	__u32 frame_size = nondet_bool() ? HOST_XDP_SMALL_FRAME : HOST_XDP_LARGE_FRAME;
 
 	direction->memory = __CPROVER_allocate(HOST_XDP_MEMORY(frame_size), 0);
 	direction->first_frame = first_frame;
@@ -190,7 +191,7 @@ void prove_xdp_send(void)
 {
 	struct xdp_queue queue;
 	struct xdp_direction *tx = &queue.tx;
-	__u32 frame_size = any_frames(tx, HOST_XDP_FRAMES), size = any_u32();
+	__u32 frame_size = any_frames(tx, HOST_XDP_FRAMES), size = nondet_u32();
 	__u64 number;
 	void *frame;
 
@@ -218,7 +219,7 @@ void prove_uring(void)
 		any_ring(RING_CONSUMER, HOST_URING_ENTRIES, sizeof(struct io_uring_cqe));
 	number = host_entry[0];
 	assume_sound(&queue.places, HOST_URING_DEPTH, number);
-	if (any_bool()) {
+	if (nondet_bool()) {
 		uring_submit(&queue, &next);
 		prove(is_sound(&queue.submissions) && queue.places.ours <= HOST_URING_DEPTH);
 		return;

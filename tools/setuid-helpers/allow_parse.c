@@ -55,7 +55,8 @@ bool allow_parse_network(const char *text, struct launch_address *network)
 	if (!text[size])
 		return true;
 	network->prefix = strtoul(prefix, NULL, 10);
-	return *prefix && !prefix[strspn(prefix, "0123456789")] && strtoul(prefix, NULL, 10) <= bits;
+	return *prefix && !prefix[strspn(prefix, "0123456789")] &&
+	       strtoul(prefix, NULL, 10) <= bits;
 }
 
 static bool parse_device(char *word, struct grant *device)

@@ -95,7 +95,10 @@ const struct file_system *superblock_check(const struct disk_description *disk, 
 	memset(start, 0, sizeof(start));
 	if (fd < 0 || ioctl(fd, BLKGETSIZE64, &size) || read(fd, start, sizeof(start)) < 0 ||
 	    (read_only && ioctl(fd, BLKROSET, &read_only)))
-		fail("cannot read %s: %m", disk->name);
+		fail("cannot read %s: %m%s", disk->name,
+		     read_only && disk->key ?
+			     "; if it has integrity tags and was not unmounted, use it once for writing" :
+			     "");
 	close(fd);
 
 	kind = identify(disk);

@@ -31,8 +31,14 @@ static __always_inline void dispatch(struct pt_regs *regs, unsigned int number)
 
 static noinline void dispatch_with_work(struct pt_regs *regs)
 {
-	unsigned int number = syscall_enter_from_user_mode_work(regs, regs->orig_ax);
+	unsigned long ip = regs->ip;
+	unsigned int number;
 
+	/* That decides by where the call was made, which is never a trampoline. */
+	if (test_syscall_work(SYSCALL_USER_DISPATCH))
+		lkl_patch_unredirect(regs);
+	number = syscall_enter_from_user_mode_work(regs, regs->orig_ax);
+	regs->ip = ip;
 	if (test_syscall_work(SYSCALL_TRACEPOINT))
 		lkl_debug_call(regs, number, dispatch);
 	else

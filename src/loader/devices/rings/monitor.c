@@ -16,7 +16,8 @@ static uint64_t retry_ns;
 /* The enclave empties the rings, so only an edge says that there is news. */
 bool monitor_listen(int fd, struct device_error *error)
 {
-	if (!epoll_ctl(events, EPOLL_CTL_ADD, fd, &(struct epoll_event){ EPOLLIN | EPOLLET, { 0 } }))
+	if (!epoll_ctl(events, EPOLL_CTL_ADD, fd,
+		       &(struct epoll_event){ EPOLLIN | EPOLLET, { 0 } }))
 		return true;
 	device_error_set(error, "cannot watch the host's rings: %m");
 	return false;
@@ -58,8 +59,7 @@ bool ring_is_neglected(struct ring_watch *watch, const struct host_ring *ring)
 
 static void monitor_hand_over(struct device *device)
 {
-	for_each_watched(each)
-		each->describe(each, device->bars[0]);
+	for_each_watched(each) each->describe(each, device->bars[0]);
 }
 
 static bool monitor_poll(struct device *device)
@@ -68,16 +68,14 @@ static bool monitor_poll(struct device *device)
 
 	(void)device;
 	retry_ns = 0;
-	for_each_watched(each)
-		worked |= each->poll(each);
+	for_each_watched(each) worked |= each->poll(each);
 	return worked;
 }
 
 static void monitor_remind(struct device *device)
 {
 	(void)device;
-	for_each_watched(each)
-		each->remind(each);
+	for_each_watched(each) each->remind(each);
 }
 
 static int monitor_wait_fd(struct device *device)

@@ -67,8 +67,8 @@ static bool enter(struct disk *disk, struct queue *queue)
 		return false;
 	if (disk->image.direct)
 		gather_buffers(queue, count);
-	if (syscall(SYS_io_uring_enter, queue->uring.ring_fd, count, 0, IORING_ENTER_GETEVENTS, NULL,
-		    0) >= 0)
+	if (syscall(SYS_io_uring_enter, queue->uring.ring_fd, count, 0, IORING_ENTER_GETEVENTS,
+		    NULL, 0) >= 0)
 		return true;
 	if (errno != EINTR && errno != EAGAIN && errno != EBUSY)
 		device_fail("cannot start I/O on %s: %m", disk->image.path);
@@ -142,7 +142,8 @@ static bool open_queue(struct disk *disk, struct queue *queue, struct device_err
 		result = create_ring(uring, 0);
 	if (result) {
 		device_error_set(error, "uring:%s: %s; " INSTEAD, disk->image.path,
-				 result == -ENOSYS ? "this host has no io_uring of Linux 5.12 or later" :
+				 result == -ENOSYS ?
+					 "this host has no io_uring of Linux 5.12 or later" :
 				 result == -EPERM  ? "this host forbids io_uring" :
 				 result == -ENOMEM ? "`ulimit -l` is too low for io_uring" :
 						     strerror(-result));

@@ -41,8 +41,7 @@ static void card_describe(struct watched *watched, struct host_rings *rings)
 	(void)watched;
 	rings->card = *card.description;
 	close(card.link);
-	for_each_queue(queue)
-		close(queue->fd);
+	for_each_queue(queue) close(queue->fd);
 }
 
 static bool transmit(struct queue *queue)
@@ -95,7 +94,8 @@ static bool card_poll(struct watched *watched)
 	bool worked = false;
 
 	(void)watched;
-	for_each_queue(queue) {
+	for_each_queue(queue)
+	{
 		worked |= transmit(queue);
 		offer_room(queue);
 		if (queue->zero_copy)
@@ -113,7 +113,8 @@ static bool card_poll(struct watched *watched)
 static void card_remind(struct watched *watched)
 {
 	(void)watched;
-	for_each_queue(queue) {
+	for_each_queue(queue)
+	{
 		if (ring_is_neglected(&queue->rx, &queue->rings->rx) && !wake_any_cpu())
 			wake_interrupt_cpu(0);
 	}

@@ -43,8 +43,9 @@ static bool create_socket(int *fd, const struct xdp_umem_reg *memory, struct xdp
 	if (*fd < 0)
 		return refused(grant, "cannot make an AF_XDP socket: %m; " XDP_INSTEAD);
 	if (setsockopt(*fd, SOL_XDP, XDP_UMEM_REG, memory, sizeof(*memory)))
-		return refused(grant,
-			       "cannot lock the frames in memory: %m; raise `ulimit -l`, or " XDP_INSTEAD);
+		return refused(
+			grant,
+			"cannot lock the frames in memory: %m; raise `ulimit -l`, or " XDP_INSTEAD);
 	for (size_t i = 0; i < sizeof(rings) / sizeof(*rings); i++) {
 		if (setsockopt(*fd, SOL_XDP, rings[i], &entries, sizeof(entries)))
 			return refused(grant, "cannot make the rings: %m; " XDP_INSTEAD);

@@ -57,9 +57,10 @@ static bool inspect_link(int fd, unsigned int wanted_mtu, struct device_error *e
 	ask(fd, SIOCGIFMTU, &answer);
 	card.mtu = answer.ifr_mtu;
 	if (card.mtu > HOST_XDP_MAX_MTU(HOST_XDP_LARGE_FRAME))
-		return refuse(error,
-			      "its MTU of %llu is too large; run `sudo ip link set %s mtu %d`, or " XDP_INSTEAD,
-			      card.mtu, request.interface, HOST_XDP_MAX_MTU(HOST_XDP_LARGE_FRAME));
+		return refuse(
+			error,
+			"its MTU of %llu is too large; run `sudo ip link set %s mtu %d`, or " XDP_INSTEAD,
+			card.mtu, request.interface, HOST_XDP_MAX_MTU(HOST_XDP_LARGE_FRAME));
 	if (wanted_mtu > card.mtu)
 		return refuse(error, "--mtu %u is more than its own %llu", wanted_mtu, card.mtu);
 	card.frame_size = card.mtu > HOST_XDP_MAX_MTU(HOST_XDP_SMALL_FRAME) ? HOST_XDP_LARGE_FRAME :
@@ -84,7 +85,8 @@ static bool choose_queues(int fd, const struct xdp_choice *options, struct devic
 		return refuse(error, "there is no queue %u; the last is %u", options->queue,
 			      count - 1);
 	if (!options->has_queue && count > HOST_XDP_MAX_QUEUES)
-		return refuse(error, "it has over %d queues; name one, or use fewer with `ethtool -L`",
+		return refuse(error,
+			      "it has over %d queues; name one, or use fewer with `ethtool -L`",
 			      HOST_XDP_MAX_QUEUES);
 	request.first_queue = options->has_queue ? options->queue : 0;
 	card.queue_count = request.queue_count = options->has_queue ? 1 : count;
@@ -196,7 +198,8 @@ static bool ask_helper(struct device_error *error)
 	char numbers[4][16], addresses[LAUNCH_MAX_ADDRESSES][INET6_ADDRSTRLEN];
 	const uint32_t values[] = { request.first_queue, request.queue_count, request.frame_size,
 				    request.generic };
-	char *argv[7 + LAUNCH_MAX_ADDRESSES] = { "rkt-io-xdp", request.interface }, **word = argv + 2;
+	char *argv[7 + LAUNCH_MAX_ADDRESSES] = { "rkt-io-xdp", request.interface },
+		       **word = argv + 2;
 	static struct helper_call call;
 
 	for (size_t i = 0; i < 4; i++)
