@@ -3,7 +3,7 @@
 
 import csv
 import json
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -76,12 +76,18 @@ def exits_per_packet(result: Result) -> float:
     return float(result.stats["enclave_exits"] / (nic["rx_packets"] + nic["tx_packets"]))
 
 
-def compare(workload: Workload, image: Path, clients: Namespace, native: Namespace) -> Experiment:
+def compare(
+    workload: Workload,
+    image: Path,
+    clients: Namespace,
+    native: Namespace,
+    options: Sequence[str] = OPTIONS,
+) -> Experiment:
     rate = Figure(workload.name, workload.unit, min_ratio=workload.min_ratio)
     exits = exits_figure(workload.name)
 
     def in_enclave() -> Mapping[str, float]:
-        with Enclave(image, *workload.server.split(), options=OPTIONS, namespace=clients) as server:
+        with Enclave(image, *workload.server.split(), options=options, namespace=clients) as server:
             server.wait_for(workload.ready)
             measured = workload.client(clients, ENCLAVE_IP)
             result = server.wait().check()
@@ -97,14 +103,21 @@ def compare(workload: Workload, image: Path, clients: Namespace, native: Namespa
     return Experiment([rate, exits], in_enclave, natively)
 
 
-def pings(depth: int, count: int, image: Path, host: Namespace, native: Namespace) -> Experiment:
+def pings(
+    depth: int,
+    count: int,
+    image: Path,
+    host: Namespace,
+    native: Namespace,
+    options: Sequence[str] = OPTIONS,
+) -> Experiment:
     """Unlike the servers, this has no client process: two cores are one for each side."""
     rate = Figure(f"pings, {depth} in flight", "answers/s")
     exits = exits_figure(rate.name, below=0.01 if depth > 1 else None)
     load = (str(depth), str(count))
 
     def in_enclave() -> Mapping[str, float]:
-        result = run_enclave(image, PINGS.name, TAP_IP, *load, options=OPTIONS, namespace=host)
+        result = run_enclave(image, PINGS.name, TAP_IP, *load, options=options, namespace=host)
         return {rate.name: float(result.check().stdout), exits.name: exits_per_packet(result)}
 
     return Experiment(

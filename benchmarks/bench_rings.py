@@ -1,9 +1,10 @@
 # SPDX-License-Identifier: GPL-2.0
 """AF_XDP against native Linux, each on a veth pair, and io_uring against fio on the same file."""
 
-import json
 import os
 import re
+import shutil
+import time
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
@@ -25,28 +26,35 @@ from bench_network import (
 )
 from bench_storage import FILE_SIZE, QUEUED, Load, outcome, set_cached
 from harness import Experiment, Figure
-from rkt_io.host import Argument, Error
+from rkt_io.host import Argument, Error, run_tool
 from rkt_io.image import create_image
 from rkt_io.netns import Namespace
 from rkt_io.process import run
 from rkt_io.runtime import BUILD, run_enclave
 
 OPTIONS = ("--cpus", "1", "--net", "xdp:xdp0", "--ip", f"{ENCLAVE_IP}/24")
-MEMCACHED = BUILD / "debian/servers/usr/bin/memcached"
-CLIENTS = BUILD / "debian/clients"
+LINKER = "ld-linux-x86-64.so.2"
+MEMCACHED = f"memcached/{LINKER} --library-path memcached memcached/memcached"
 # The most that Linux sends in one frame.
 DATAGRAMS = ("--udp", "--bitrate=0", "--length=1460")
 
 
+def on_host(tree: str, program: str) -> list[Argument]:
+    root = BUILD / "debian" / tree
+    libraries = root / "usr/lib/x86_64-linux-gnu"
+    return [libraries / LINKER, "--library-path", libraries, root / "usr/bin" / program]
+
+
 def memcached_udp(namespace: Namespace, ip: str) -> float:
-    libraries = CLIENTS / "usr/lib/x86_64-linux-gnu"
-    report = namespace.run(
-        *(libraries / "ld-linux-x86-64.so.2", "--library-path", libraries),
-        *(CLIENTS / "usr/bin/memcaslap", f"--servers={ip}:11211", "--udp", f"--time={SECONDS}s"),
-        *("--threads=1", "--concurrency=32", "--fixed_size=64", "--win_size=1k"),
-    )
     with namespace.socket() as connection:
-        connection.connect((ip, 11211))
+        # It does not say when it is ready.
+        deadline = time.monotonic() + 30
+        while connection.connect_ex((ip, 11211)) and time.monotonic() < deadline:
+            time.sleep(0.01)
+        report = namespace.run(
+            *(*on_host("clients", "memcaslap"), f"--servers={ip}:11211", "--udp"),
+            *(f"--time={SECONDS}s", "--threads=1", "--concurrency=32", "--fixed_size=64"),
+        )
         connection.sendall(b"shutdown graceful\r\n")
     if re.search(r"^(get_misses|packet_drop|udp_timeout): [1-9]", report, re.M):
         raise Error(f"requests failed:\n{report}")
@@ -59,7 +67,7 @@ WORKLOADS = (
     Workload(
         "XDP: memcached over UDP",
         "requests/s",
-        "memcached -u root -t 1 -U 11211 --enable-shutdown -P /dev/stdout",
+        f"{MEMCACHED} -u root -t 1 -U 11211 --enable-shutdown",
         "",
         memcached_udp,
         0.75,
@@ -97,15 +105,25 @@ def on_the_same_file(load: Load, root: Path, file: Path) -> Experiment:
     return Experiment([speed, exits], enclave, native)
 
 
+def gather_memcached(folder: Path) -> Path:
+    """The program with its libraries. Installing the package would start a service."""
+    server = on_host("servers", "memcached")
+    libraries = re.findall(r"=> (/.*) \(", run_tool(server[0], "--list", *server[1:]))
+    folder.mkdir()
+    for file in (server[0], server[-1], *libraries):
+        shutil.copy(file, folder)
+    return folder
+
+
 def experiments(work: Path) -> Iterator[Experiment]:
-    root = create_image(work / "root.img", ["fio", "iperf3", "memcached", "redis-server", PINGS])
+    files = {"/memcached": gather_memcached(work / "memcached")}
+    root = create_image(work / "root.img", ["fio", "iperf3", "redis-server", PINGS], files)
     with Namespace() as clients, Namespace(beside=clients) as native:
-        with Namespace(beside=clients) as host:
-            clients.add_veth("xdp0", f"{TAP_IP}/24", host, "192.0.2.3/24")
-            clients.add_veth("veth0", f"{VETH_IP}/24", native, f"{NATIVE_IP}/24")
-            for workload in WORKLOADS:
-                yield compare(workload, root, clients, native, host, OPTIONS)
-            yield pings(32, 300_000, root, host, native, OPTIONS)
+        clients.add_cable("xdp0", "xdp1", f"{TAP_IP}/24")
+        clients.add_veth("veth0", f"{VETH_IP}/24", native, f"{NATIVE_IP}/24")
+        for workload in WORKLOADS:
+            yield compare(workload, root, clients, native, OPTIONS)
+        yield pings(32, 300_000, root, clients, native, OPTIONS)
 
     file = work / "data"
     file.write_bytes(os.urandom(FILE_SIZE))

@@ -11,5 +11,5 @@ TEST_PRODUCTS += $(BENCH_PRODUCTS)
 -include $(BENCH_PRODUCTS:=.d)
 
 .PHONY: bench
-bench: $(PRODUCTS) $(BENCH_PRODUCTS)
+bench: $(PRODUCTS) $(BENCH_PRODUCTS) $(call debian_stamp,servers clients)
 	@$(TOOLS_ENV) $(PYTHON) benchmarks/run.py $(BENCH)

@@ -33,6 +33,7 @@ def describe_machine() -> str:
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("names", nargs="*", metavar="NAME", help=f"any of {', '.join(NAMES)}")
+    parser.add_argument("--only", default="", metavar="TEXT", help="the work whose name has this")
     parser.add_argument("--rounds", type=int, default=9)
     arguments = parser.parse_args()
     if unknown := set(arguments.names) - set(NAMES):
@@ -51,6 +52,8 @@ def main() -> int:
                 contextlib.closing(experiments(Path(work))) as generator,
             ):
                 for experiment in generator:
+                    if arguments.only not in experiment.figures[0].name:
+                        continue
                     print(f"{name}: {experiment.figures[0].name}", file=sys.stderr)
                     rows += measure(experiment, arguments.rounds)
         except (Error, OSError, subprocess.SubprocessError) as error:

@@ -55,3 +55,9 @@ def cable(namespace, real_root):
     """Like `tap`, for `options=XDP_OPTIONS`. The host's end is veth1."""
     namespace.add_cable("veth0", "veth1", f"{HOST_IP}/24", f"{HOST_IP6}/64")
     return namespace
+
+
+@pytest.fixture(params=["", "uring:"], ids=["spdk", "uring"])
+def driver(request):
+    """Goes before an image's path."""
+    return request.param

@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0
 """What a disk keeps when the run is killed while it writes, and when the host's disk fails.
 
-`make check-kills` sets RKT_IO_KILLS, for 200 kills in all.
+`make check-kills` sets RKT_IO_KILLS, for 200 kills with each of the two drivers.
 """
 
 import os
@@ -115,7 +115,7 @@ def inspect(image, options, confirmed, log_size):
 
 @pytest.mark.parametrize("kind", ["plain", "luks"])
 @pytest.mark.parametrize("drops", [False, True], ids=["keeps writes", "drops unflushed writes"])
-def test_kills_lose_nothing_that_was_confirmed(images, key, tmp_path, kind, drops):
+def test_kills_lose_nothing_that_was_confirmed(images, key, tmp_path, driver, kind, drops):
     image = copy_image(images[kind], tmp_path / "disk.img")
     options = ("--key-file", key) if kind == "luks" else ()
     loader = built("tests/faulty-drive-run") if drops else LOADER
@@ -124,7 +124,7 @@ def test_kills_lose_nothing_that_was_confirmed(images, key, tmp_path, kind, drop
     for seed in range(KILLS // 4):
         cache = ("--host-cache", chance.choice(["on", "on" if drops else "off"]))
         confirmed = kill_while_writing(
-            image, (*options, *cache), chance, committed, loader, DRIVE_CACHE=str(seed)
+            f"{driver}{image}", (*options, *cache), chance, committed, loader, DRIVE_CACHE=str(seed)
         )
         committed = inspect(image, options, *confirmed)
 
@@ -132,18 +132,18 @@ def test_kills_lose_nothing_that_was_confirmed(images, key, tmp_path, kind, drop
     check_image(decrypt_image(image, tmp_path / "plain.img", key) if kind == "luks" else image)
 
 
-def test_a_drive_that_ignores_flushes_is_found_out(images, tmp_path):
+def test_a_drive_that_ignores_flushes_is_found_out(images, tmp_path, driver):
     image = copy_image(images["plain"], tmp_path / "disk.img")
     lying = {"DRIVE_CACHE": "1", "DRIVE_IGNORES_FLUSH": "1"}
     confirmed = kill_while_writing(
-        image, (), random.Random(1), 0, built("tests/faulty-drive-run"), **lying
+        f"{driver}{image}", (), random.Random(1), 0, built("tests/faulty-drive-run"), **lying
     )
 
     with pytest.raises((AssertionError, Error)):
         inspect(image, (), *confirmed)
 
 
-def test_a_host_file_system_that_fills_up_is_an_error(images, tmp_path):
+def test_a_host_file_system_that_fills_up_is_an_error(images, tmp_path, driver):
     """The image is sparse, on a tmpfs with 2 MiB to spare."""
     size = images["plain"].stat().st_blocks * 512
     image = tmp_path / "disk.img"
@@ -152,20 +152,22 @@ def test_a_host_file_system_that_fills_up_is_an_error(images, tmp_path):
         mount -o remount,size=$(($(du -k "$2/disk.img" | cut -f1) + 2048))k "$2" && shift 3 && "$@"
     """
     command = ["unshare", "--mount", "--map-root-user", "sh", "-c", script, "sh", str(size + MIB)]
-    command += [tmp_path, images["plain"], LOADER, "--sgx", SGX_MODE, image]
+    command += [tmp_path, images["plain"], LOADER, "--sgx", SGX_MODE, f"{driver}{image}"]
     with Process([*command, "sh", "-c", "exec synced_write-glibc /log < /source"]) as run:
         result = run.wait()
 
     assert result.status == 1
     assert 0 < result.stdout.count("synced") * PIECE <= 2 * MIB
     assert re.search(r"(fsync|write)\(.*\) is -1", result.stderr)
-    assert f"cannot write to {image}: No space left on device" in result.stderr
+    assert re.search(rf"cannot .*write.* {image}: (No space left|its disk is full)", result.stderr)
 
 
-def test_a_host_that_cannot_sync_is_an_error(images, tmp_path):
+def test_a_host_that_cannot_sync_is_an_error(images, tmp_path, driver):
     image, flag = copy_image(images["plain"], tmp_path / "disk.img"), tmp_path / "broken"
     loader = built("tests/faulty-drive-run")
-    with start(loader, image, "synced_write-glibc", "/log", DRIVE_BROKEN=str(flag)) as run:
+    with start(
+        loader, f"{driver}{image}", "synced_write-glibc", "/log", DRIVE_BROKEN=str(flag)
+    ) as run:
         os.write(run.popen.stdin.fileno(), b"first")
         run.wait_for("synced")
         flag.touch()
@@ -175,10 +177,26 @@ def test_a_host_that_cannot_sync_is_an_error(images, tmp_path):
     assert "fsync(fd) is -1, not 0 (errno 5)" in result.stderr
 
 
-def test_a_host_that_cannot_read_is_an_error(images, tmp_path):
+def test_a_sync_that_failed_fails_all_later_ones(images, tmp_path, driver):
+    """The host's Linux has dropped the data by then, and would report success."""
+    data, flag = tmp_path / "data", tmp_path / "broken"
+    data.write_bytes(bytes(MIB))
+    flag.touch()
+    write = "dd if=/dev/zero of=/dev/data count=1 conv=fsync 2> /dev/null; echo status $?"
+    root = images["plain"]
+    options = ("--read-only", "--disk", f"{driver}{data},at=/dev/data,raw")
+    loader = built("tests/faulty-drive-run")
+    script = f"{write}; read line; {write}"
+    with start(loader, root, "sh", "-c", script, options=options, DRIVE_BROKEN=str(flag)) as run:
+        run.wait_for("status")
+        flag.unlink()
+        assert run.wait(stdin=b"\n").stdout == "status 1\nstatus 1\n"
+
+
+def test_a_host_that_cannot_read_is_an_error(images, tmp_path, driver):
     image = copy_image(images["plain"], tmp_path / "disk.img")
     script = "exec 3< /source; wc -c < /work.sql; echo ready; read line; cat <&3"
-    with Enclave(image, "sh", "-c", script, options=["--read-only"]) as enclave:
+    with Enclave(f"{driver}{image}", "sh", "-c", script, options=["--read-only"]) as enclave:
         enclave.wait_for("ready")
         os.truncate(image, MIB)
         result = enclave.wait(stdin=b"\n")

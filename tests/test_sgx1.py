@@ -145,7 +145,7 @@ def test_clock_thread_rests_with_the_cpus(image):
         before = wake_ups(clock)
         time.sleep(1)
         # One that never rests wakes up to 10,000 times a second.
-        assert 0 < before and wake_ups(clock) - before < 500
+        assert before > 0 and wake_ups(clock) - before < 500
         enclave.wait(stdin=b"\n").check()
 
 

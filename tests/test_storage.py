@@ -68,18 +68,18 @@ def device_process(enclave):
         ("luks1", "libaio", 2, "on"),
     ],
 )
-def test_fio_verifies_direct_io(images, key, tmp_path, kind, engine, cpus, cache):
+def test_fio_verifies_direct_io(images, key, tmp_path, driver, kind, engine, cpus, cache):
     image = copy_image(images[kind], tmp_path / "disk.img")
     options = ["--cpus", str(cpus), "--host-cache", cache]
     options += [] if kind == "plain" else ["--key-file", key]
     result, jobs = run_fio(
-        *(image, options, "--name=job", f"--numjobs={cpus}", f"--ioengine={engine}"),
+        *(f"{driver}{image}", options, "--name=job", f"--numjobs={cpus}", f"--ioengine={engine}"),
         f"--iodepth={1 if engine == 'psync' else 32}",
         *("--direct=1", "--rw=randwrite", "--bsrange=4k-256k", "--size=8m"),
     )
 
     assert len(jobs) == cpus
-    assert result.stats["disks"][0]["driver"] == "spdk"
+    assert result.stats["disks"][0]["driver"] == ("uring" if driver else "spdk")
     assert result.stats["disks"][0]["writes"] >= 8 * MIB * cpus // (512 << 10)
     if kind == "plain":
         check_image(image)
@@ -92,19 +92,20 @@ def test_fio_verifies_direct_io(images, key, tmp_path, kind, engine, cpus, cache
         pytest.param(("--bs=512", "--iodepth=512", "--size=2m"), id="more than the queue"),
     ],
 )
-def test_requests_wait_for_room(images, tmp_path, arguments):
+def test_requests_wait_for_room(images, tmp_path, driver, arguments):
     image = copy_image(images["plain"], tmp_path / "disk.img")
     run_fio(
-        *(image, ("--cpus", "2", "--host-cache", "off"), "--name=job", "--ioengine=libaio"),
+        *(f"{driver}{image}", ("--cpus", "2", "--host-cache", "off")),
+        *("--name=job", "--ioengine=libaio"),
         *("--direct=1", "--rw=randwrite", "--iodepth_batch_submit=0", "--overwrite=1", *arguments),
     )
     check_image(image)
 
 
-def test_fio_verifies_buffered_io_with_syncs(images, key, tmp_path):
+def test_fio_verifies_buffered_io_with_syncs(images, key, tmp_path, driver):
     image = copy_image(images["luks2"], tmp_path / "disk.img")
     run_fio(
-        *(image, ("--cpus", "2", "--key-file", key), "--name=job", "--numjobs=2"),
+        *(f"{driver}{image}", ("--cpus", "2", "--key-file", key), "--name=job", "--numjobs=2"),
         *("--rw=randwrite", "--bsrange=1k-64k", "--size=4m", "--fsync=16"),
     )
 
@@ -157,16 +158,34 @@ def test_disks_are_named_in_order_and_have_a_queue_for_each_cpu(images, tmp_path
     assert values == [sizes[0], "0", sizes[1], "0", sizes[2], "1", "2", "1"]
 
 
+def test_disks_of_both_drivers_keep_their_order(images, tmp_path):
+    options = ["--read-only"]
+    for number, driver in enumerate(["", "URING:", "", "uring:"], 1):
+        (tmp_path / str(number)).write_bytes(str(number).encode().ljust(MIB))
+        options += ["--disk", f"{driver}{tmp_path}/{number},at=/dev/d{number},raw"]
+    result = run_enclave(
+        f"uring:{images['plain']}", "sh", "-c", "head -qc1 /dev/d[1-4]", options=options
+    )
+    assert result.check().stdout == "1234"
+    drivers = [disk["driver"] for disk in result.stats["disks"]]
+    assert drivers == ["uring", "spdk", "uring", "spdk", "uring"]
+
+
 @pytest.mark.skipif(not os.access("/dev/loop-control", os.W_OK), reason="no loop devices")
 @pytest.mark.parametrize(("sector_size", "cache"), [(512, "on"), (4096, "off")])
-def test_block_device(images, tmp_path, sector_size, cache):
+def test_block_device(images, tmp_path, driver, sector_size, cache):
     image = copy_image(images["plain"], tmp_path / "disk.img")
     loop = run_tool("losetup", "--find", "--show", f"--sector-size={sector_size}", image).strip()
     try:
         run_fio(
-            loop, ("--host-cache", cache), "--name=job", "--rw=write", "--size=4m", "--direct=1"
+            driver + loop,
+            ("--host-cache", cache),
+            "--name=job",
+            "--rw=write",
+            "--size=4m",
+            "--direct=1",
         )
-        seen = run_enclave(loop, "cat", "/sys/block/nvme0n1/queue/logical_block_size").check()
+        seen = run_enclave(driver + loop, "sh", "-c", "cat /sys/block/*/queue/logical_b*").check()
     finally:
         run_tool("losetup", "--detach", loop)
 
@@ -174,12 +193,12 @@ def test_block_device(images, tmp_path, sector_size, cache):
     check_image(image)
 
 
-def test_trimming_gives_the_host_its_space_back(tmp_path):
+def test_trimming_gives_the_host_its_space_back(tmp_path, driver):
     data = random.Random(2).randbytes(16 * MIB)
     image = create_image(tmp_path / "disk.img", ["busybox", "fstrim"], {"/big": data})
     before = image.stat().st_blocks * 512
     run_enclave(image, "rm", "/big").check()
-    run_enclave(image, "fstrim", "/").check()
+    run_enclave(f"{driver}{image}", "fstrim", "/").check()
 
     assert image.stat().st_blocks * 512 < before - 15 * MIB
     check_image(image)

@@ -4,7 +4,7 @@
  * host's page cache, so killing alone never shows a missing flush. For one disk.
  *
  *	DRIVE_CACHE=SEED	Writes stay in this process until a flush, which stores their
- *sectors in any order. Some leave earlier.
+ *				sectors in any order. Some leave earlier.
  *	DRIVE_IGNORES_FLUSH=1	With that: flushes and FUA do nothing, as on a drive that lies.
  *	DRIVE_BROKEN=FILE	fdatasync() fails while FILE exists.
  */
@@ -13,7 +13,7 @@
 #include <sys/mman.h>
 
 #include "check.h"
-#include "loader/devices/image.h"
+#include "faulty_drive/drive.h"
 
 struct image_queue *__real_image_queue_create(struct image *image, struct device *device);
 bool __real_image_queue_submit(struct image_queue *queue, struct image_request *request);
@@ -73,24 +73,21 @@ static uint64_t transfer(const struct image_request *request)
 	return at - (view + request->offset);
 }
 
-struct image_queue *__wrap_image_queue_create(struct image *image, struct device *device)
+static void start(const struct image *image)
 {
-	if (getenv("DRIVE_CACHE")) {
-		CHECK(!drive);
-		drive = image;
-		srandom(atoi(getenv("DRIVE_CACHE")));
-		view = mmap(NULL, image->size, PROT_READ | PROT_WRITE, MAP_PRIVATE, image->fd, 0);
-		CHECK(view != MAP_FAILED);
-	}
-	return __real_image_queue_create(image, device);
+	drive = image;
+	srandom(atoi(getenv("DRIVE_CACHE") ?: "0"));
+	view = mmap(NULL, image->size, PROT_READ | PROT_WRITE, MAP_PRIVATE, image->fd, 0);
+	CHECK(view != MAP_FAILED);
 }
 
-bool __wrap_image_queue_submit(struct image_queue *queue, struct image_request *request)
+void drive_execute(const struct image *image, struct image_request *request)
 {
 	bool honest = !getenv("DRIVE_IGNORES_FLUSH"), durable = honest && request->durable;
 
 	if (!drive)
-		return __real_image_queue_submit(queue, request);
+		start(image);
+	CHECK(image == drive);
 	switch (request->operation) {
 	case IMAGE_READ:
 		transfer(request);
@@ -111,6 +108,20 @@ bool __wrap_image_queue_submit(struct image_queue *queue, struct image_request *
 		}
 	}
 	request->error = 0;
+}
+
+struct image_queue *__wrap_image_queue_create(struct image *image, struct device *device)
+{
+	if (getenv("DRIVE_CACHE"))
+		start(image);
+	return __real_image_queue_create(image, device);
+}
+
+bool __wrap_image_queue_submit(struct image_queue *queue, struct image_request *request)
+{
+	if (!drive)
+		return __real_image_queue_submit(queue, request);
+	drive_execute(drive, request);
 	return true;
 }
 

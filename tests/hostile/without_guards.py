@@ -35,6 +35,7 @@ def in_enclave(file, words, product="lib/rkt-io/enclave.elf"):
 
 
 NVME, VIRTIO, EM = unit("spdk/lying_controller"), unit("dpdk/port"), unit("dpdk/em")
+PRODUCTION = unit("enclave/init/production")
 ENTRY, CALLS, DEVICES = "sgx_entry", "hostile_calls", "hostile_devices"
 
 # For each file: the check, what stands in its place, and the test.
@@ -83,8 +84,8 @@ GUARDS = {
         ("frame && frame->nb_segs >= INTEL_MAX_CHAIN", "0", EM),
     ],
     "src/enclave/init/production.c": [
-        ("!(policy_flags & POLICY_NETWORK)", "0", unit("enclave/init/production")),
-        ("default:\n\t\treturn -EPERM;", "default:\n\t\treturn 0;", unit("enclave/init/production")),
+        ("!(policy_flags & POLICY_NETWORK)", "0", PRODUCTION),
+        ("default:\n\t\treturn -EPERM;", "default:\n\t\treturn 0;", PRODUCTION),
     ],
     "src/enclave/entry.S": [
         ("\tjne\t.Lwrong_base\n", "", in_enclave(ENTRY, "wrong_base")),
@@ -103,7 +104,7 @@ GUARDS = {
         ("i < regions->count; i++", "0; i++", in_enclave(DEVICES, "indices-overlap")),
     ],
     "src/enclave/rings/xdp.c": [
-        ("untrusted_frame_size != HOST_XDP_SMALL_FRAME", "0", in_enclave(DEVICES, "frames-are-huge")),
+        ("untrusted_frame_size != HOST_XDP_SMALL_FRAME", "0", in_enclave(DEVICES, "frames-are")),
     ],
     "lkl/arch/lkl/kernel/cpuid.c": [
         ("untrusted_count <= ARRAY_SIZE(leaves)", "1", in_enclave(CALLS, "cpuid-too-long")),

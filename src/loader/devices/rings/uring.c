@@ -4,7 +4,6 @@
 #include <liburing.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/syscall.h>
 #include <unistd.h>
 
 #include "loader/devices/image.h"
@@ -19,6 +18,7 @@ struct queue {
 	struct io_uring uring;
 	struct host_uring rings;
 	struct ring_watch completions;
+	int expected[HOST_URING_DEPTH]; /* results, by user_data */
 };
 
 struct disk {
@@ -45,30 +45,30 @@ static void disk_describe(struct watched *watched, struct host_rings *rings)
 	close(disk->image.fd);
 }
 
-static void gather_buffers(const struct queue *queue, uint32_t count)
+static void note_requests(const struct disk *disk, struct queue *queue, uint32_t count)
 {
 	uint32_t position = ring_index(queue->rings.submissions.consumer);
 
 	while (count--) {
 		const struct io_uring_sqe *entry =
 			&queue->uring.sq.sqes[position++ % HOST_URING_ENTRIES];
+		bool transfers =
+			entry->opcode == IORING_OP_READ || entry->opcode == IORING_OP_WRITE;
 
-		if (entry->opcode == IORING_OP_READ || entry->opcode == IORING_OP_WRITE)
+		queue->expected[entry->user_data % HOST_URING_DEPTH] = transfers ? entry->len : 0;
+		if (transfers && disk->image.direct)
 			device_dma_gather((void *)entry->addr, entry->len);
 	}
 }
 
-static bool enter(struct disk *disk, struct queue *queue)
+static bool enter(struct disk *disk, struct queue *queue, uint32_t count)
 {
-	uint32_t count = ring_backlog(&queue->rings.submissions);
-
 	/* With that flag, Linux has answers that it posts at this thread's next system call. */
 	if (!count && !(IO_URING_READ_ONCE(*queue->uring.sq.kflags) & IORING_SQ_TASKRUN))
 		return false;
-	if (disk->image.direct)
-		gather_buffers(queue, count);
-	if (syscall(SYS_io_uring_enter, queue->uring.ring_fd, count, 0, IORING_ENTER_GETEVENTS,
-		    NULL, 0) >= 0)
+	note_requests(disk, queue, count);
+	errno = -io_uring_enter(queue->uring.ring_fd, count, 0, IORING_ENTER_GETEVENTS, NULL);
+	if (errno <= 0)
 		return true;
 	if (errno != EINTR && errno != EAGAIN && errno != EBUSY)
 		device_fail("cannot start I/O on %s: %m", disk->image.path);
@@ -80,13 +80,30 @@ static bool enter(struct disk *disk, struct queue *queue)
 static void explain_errors(struct disk *disk, const struct queue *queue, uint32_t position)
 {
 	for (; !disk->warned && position != queue->completions.producer; position++) {
-		int result = queue->uring.cq.cqes[position % HOST_URING_ENTRIES].res;
+		const struct io_uring_cqe *answer =
+			&queue->uring.cq.cqes[position % HOST_URING_ENTRIES];
 
-		disk->warned = result < 0 && result != -EOPNOTSUPP;
+		disk->warned =
+			answer->res != queue->expected[answer->user_data % HOST_URING_DEPTH] &&
+			answer->res != -EOPNOTSUPP;
 		if (disk->warned)
 			report_warn("cannot read or write %s: %s", disk->image.path,
-				    strerror(-result));
+				    answer->res < 0 ? strerror(-answer->res) :
+						      "its disk is full, or it was truncated");
 	}
+}
+
+static bool announce(struct disk *disk, unsigned int cpu)
+{
+	struct queue *queue = &disk->queues[cpu];
+	uint32_t seen = queue->completions.producer;
+
+	if (!ring_has_grown(&queue->completions, &queue->rings.completions))
+		return false;
+	device_wake_cpu(cpu);
+	explain_errors(disk, queue, seen);
+	monitor.wants_reminder = true;
+	return true;
 }
 
 static bool disk_poll(struct watched *watched)
@@ -95,15 +112,12 @@ static bool disk_poll(struct watched *watched)
 	bool worked = false;
 
 	for (unsigned int cpu = 0; cpu < disk->cpus; cpu++) {
-		struct queue *queue = &disk->queues[cpu];
-		uint32_t seen = queue->completions.producer;
+		uint32_t count = ring_backlog(&disk->queues[cpu].rings.submissions);
 
-		worked |= enter(disk, queue);
-		if (!ring_has_grown(&queue->completions, &queue->rings.completions))
-			continue;
-		device_wake_cpu(cpu);
-		explain_errors(disk, queue, seen);
-		worked = monitor.wants_reminder = true;
+		/* First, since these requests may reuse the numbers of answers that are new to us.
+		 */
+		worked |= announce(disk, cpu);
+		worked |= enter(disk, &disk->queues[cpu], count);
 	}
 	return worked;
 }
