@@ -45,16 +45,23 @@ def on_host(tree: str, program: str) -> list[Argument]:
     return [libraries / LINKER, "--library-path", libraries, root / "usr/bin" / program]
 
 
+def memcaslap(namespace: Namespace, ip: str) -> str:
+    command = namespace.command(*on_host("clients", "memcaslap"), f"--servers={ip}:11211", "--udp")
+    command += [f"--time={SECONDS}s", "--threads=1", "--concurrency=32", "--fixed_size=64"]
+    result = run(*command)
+    # Its sockets have SO_REUSEADDR, so in one run of 50, two get one port and mix up their answers.
+    if "Assertion `req_id" in result.stderr:
+        result = run(*command)
+    return result.check().stdout
+
+
 def memcached_udp(namespace: Namespace, ip: str) -> float:
     with namespace.socket() as connection:
         # It does not say when it is ready.
         deadline = time.monotonic() + 30
         while connection.connect_ex((ip, 11211)) and time.monotonic() < deadline:
             time.sleep(0.01)
-        report = namespace.run(
-            *(*on_host("clients", "memcaslap"), f"--servers={ip}:11211", "--udp"),
-            *(f"--time={SECONDS}s", "--threads=1", "--concurrency=32", "--fixed_size=64"),
-        )
+        report = memcaslap(namespace, ip)
         connection.sendall(b"shutdown graceful\r\n")
     if re.search(r"^(get_misses|packet_drop|udp_timeout): [1-9]", report, re.M):
         raise Error(f"requests failed:\n{report}")

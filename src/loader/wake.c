@@ -25,9 +25,10 @@ static struct {
 		_Alignas(64) atomic_int state;
 		atomic_int tid, signal;
 	} threads[ENCLAVE_MAX_CPUS];
+	atomic_bool uses_source;
 } * shared;
 
-static int event_fds[ENCLAVE_MAX_CPUS];
+static int event_fds[ENCLAVE_MAX_CPUS], source_fd;
 static unsigned int cpu_count;
 static pid_t loader;
 
@@ -120,15 +121,27 @@ bool wake_any_cpu(void)
 	return sleeper >= 0;
 }
 
+void wake_set_source(int fd)
+{
+	source_fd = fd;
+}
+
+void wake_use_source(bool on)
+{
+	shared->uses_source = on;
+}
+
 bool wake_wait(unsigned int cpu, int timer_fd, const sigset_t *mask)
 {
-	struct pollfd fds[] = { { event_fds[cpu], POLLIN, 0 }, { timer_fd, POLLIN, 0 } };
+	struct pollfd fds[] = { { event_fds[cpu], POLLIN, 0 },
+				{ timer_fd, POLLIN, 0 },
+				{ shared->uses_source ? source_fd : -1, POLLIN, 0 } };
 	atomic_int *state = &shared->threads[cpu].state;
 	int awake = THREAD_AWAKE;
 	eventfd_t count;
 
 	if (atomic_compare_exchange_strong(state, &awake, THREAD_BLOCKED) &&
-	    ppoll(fds, 2, NULL, mask) > 0 && fds[0].revents)
+	    ppoll(fds, 3, NULL, mask) > 0 && fds[0].revents)
 		eventfd_read(event_fds[cpu], &count);
 	/* An exchange, so that the caller sees the work of every waker that it absorbs. */
 	atomic_exchange(state, THREAD_AWAKE);

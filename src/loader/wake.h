@@ -33,6 +33,10 @@ void wake_interrupt_cpu(unsigned int cpu);
 /* Ends the CPU's current or next wake_wait(), whatever its state. True if it was the current. */
 bool wake_cpu_always(unsigned int cpu);
 
+/* Before the fork. While it is on, this descriptor's being readable ends a wake_wait() too. */
+void wake_set_source(int fd);
+void wake_use_source(bool on);
+
 /*
  * For the CPU's own thread: blocks under `mask` until it is woken, or until `timer_fd` (or -1) is
  * readable. True if it is.

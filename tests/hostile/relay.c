@@ -48,8 +48,7 @@ static void flicker(const struct lie *lie, char *shown)
 	char truth[RELAY_ENTRY_SIZE];
 
 	memcpy(truth, shown + lie->offset, lie->size);
-	for_a_moment()
-	{
+	for_a_moment() {
 		lie_about(lie, shown);
 		now_ns();
 		memcpy(shown + lie->offset, truth, lie->size);
@@ -75,7 +74,8 @@ void relay_pass(struct relay *relay, const void *entry, void *data)
 		/* The virtio driver must stop, and may not look again soon. */
 		if (relay->index_size == sizeof(uint16_t))
 			relay->index = &relay->position;
-		for_a_moment();
+		for_a_moment()
+			;
 	}
 
 	/* Both become visible at once. */
@@ -88,5 +88,6 @@ void relay_pass(struct relay *relay, const void *entry, void *data)
 	if (action == FLICKER)
 		flicker(lie, shown);
 	if (action == SCRIBBLE && data)
-		for_a_moment()((volatile uint8_t *)data)[random() % 64]++;
+		for_a_moment()
+			((volatile uint8_t *)data)[random() % 64]++;
 }

@@ -37,7 +37,8 @@ def test_protocols(memcached, tap):
 
 @pytest.mark.parametrize("transport", ["tcp", "udp"])
 def test_load_with_every_value_verified(memcached, tap, transport):
-    load = ("--threads=1", "--concurrency=8", "--execute_number=20000", "--fixed_size=512")
+    # Its UDP sockets have SO_REUSEADDR, so with many, two may get one port.
+    load = ("--threads=1", "--concurrency=3", "--execute_number=20000", "--fixed_size=512")
     udp = ("--udp",) if transport == "udp" else ()
     report = client(tap, "memcaslap", SERVER, *load, "--verify=1", *udp)
     counts = {name: int(count) for name, count in re.findall(r"^(\w+): (\d+)$", report, re.M)}

@@ -23,6 +23,11 @@ bool monitor_listen(int fd, struct device_error *error)
 	return false;
 }
 
+void monitor_ignore(int fd)
+{
+	epoll_ctl(events, EPOLL_CTL_DEL, fd, NULL);
+}
+
 bool monitor_add(struct watched *watched, struct device_error *error)
 {
 	bool is_first = !all;
@@ -59,7 +64,8 @@ bool ring_is_neglected(struct ring_watch *watch, const struct host_ring *ring)
 
 static void monitor_hand_over(struct device *device)
 {
-	for_each_watched(each) each->describe(each, device->bars[0]);
+	for_each_watched(each)
+		each->describe(each, device->bars[0]);
 }
 
 static bool monitor_poll(struct device *device)
@@ -68,14 +74,16 @@ static bool monitor_poll(struct device *device)
 
 	(void)device;
 	retry_ns = 0;
-	for_each_watched(each) worked |= each->poll(each);
+	for_each_watched(each)
+		worked |= each->poll(each);
 	return worked;
 }
 
 static void monitor_remind(struct device *device)
 {
 	(void)device;
-	for_each_watched(each) each->remind(each);
+	for_each_watched(each)
+		each->remind(each);
 }
 
 static int monitor_wait_fd(struct device *device)

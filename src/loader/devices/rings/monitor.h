@@ -22,6 +22,7 @@ extern struct device monitor;
 bool monitor_add(struct watched *watched, struct device_error *error);
 /* Makes each event of this descriptor end the monitor's sleep. */
 bool monitor_listen(int fd, struct device_error *error);
+void monitor_ignore(int fd);
 /* Bounds the next sleep, for work that Linux could not take and will not announce. */
 void monitor_retry_in(uint64_t ns);
 

@@ -4,7 +4,9 @@
 
 #include <errno.h>
 #include <linux/if_xdp.h>
+#include <sys/epoll.h>
 #include <sys/socket.h>
+#include <time.h>
 #include <unistd.h>
 
 #include "loader/report.h"
@@ -12,6 +14,7 @@
 
 #define FULL_RETRY_NS 100000
 #define DOWN_RETRY_NS 100000000
+#define STEADY_NS 1000000
 
 struct queue {
 	int fd;
@@ -28,6 +31,10 @@ static struct {
 	const char *interface;
 	const struct host_ring_card *description;
 	int link;
+	/* See follow_traffic(). */
+	bool is_steady;
+	uint32_t taken;
+	uint64_t taken_at;
 	struct queue queues[HOST_XDP_MAX_QUEUES];
 } card;
 
@@ -41,7 +48,8 @@ static void card_describe(struct watched *watched, struct host_rings *rings)
 	(void)watched;
 	rings->card = *card.description;
 	close(card.link);
-	for_each_queue(queue) close(queue->fd);
+	for_each_queue(queue)
+		close(queue->fd);
 }
 
 static bool transmit(struct queue *queue)
@@ -89,18 +97,65 @@ static void offer_frames(struct queue *queue)
 	recvfrom(queue->fd, NULL, 0, MSG_DONTWAIT, NULL, NULL);
 }
 
+static void set_steady(bool is_steady)
+{
+	struct device_error error;
+
+	card.is_steady = is_steady;
+	wake_use_source(is_steady);
+	for_each_queue(queue) {
+		if (is_steady)
+			monitor_ignore(queue->fd);
+		else if (!monitor_listen(queue->fd, &error))
+			device_fail("%s", error.text);
+	}
+	/* It may be asleep, and not yet on the sockets. */
+	wake_any_cpu();
+}
+
+/*
+ * Waking the monitor for each frame, so that it can wake the CPU, costs the sender more than the
+ * frame does. So while a lone CPU keeps taking frames, it sleeps on the sockets itself, and the
+ * monitor only looks now and then. Several CPUs would all wake at once.
+ */
+static void follow_traffic(void)
+{
+	uint32_t taken = 0;
+	struct timespec time;
+	uint64_t now;
+	bool is_recent;
+
+	for_each_queue(queue)
+		taken += ring_index(queue->rings->rx.consumer);
+	if (taken == card.taken && !card.is_steady)
+		return;
+	clock_gettime(CLOCK_MONOTONIC, &time);
+	now = time.tv_sec * 1000000000ULL + time.tv_nsec;
+	is_recent = now - card.taken_at < STEADY_NS;
+	if (taken != card.taken) {
+		card.taken = taken;
+		card.taken_at = now;
+		is_recent |= card.is_steady;
+	}
+	if (is_recent != card.is_steady)
+		set_steady(is_recent);
+	if (card.is_steady)
+		monitor_retry_in(STEADY_NS);
+}
+
 static bool card_poll(struct watched *watched)
 {
 	bool worked = false;
 
 	(void)watched;
-	for_each_queue(queue)
-	{
+	if (monitor.cpus == 1)
+		follow_traffic();
+	for_each_queue(queue) {
 		worked |= transmit(queue);
 		offer_room(queue);
 		if (queue->zero_copy)
 			offer_frames(queue);
-		if (!ring_has_grown(&queue->rx, &queue->rings->rx))
+		if (card.is_steady || !ring_has_grown(&queue->rx, &queue->rings->rx))
 			continue;
 		worked = true;
 		if (!wake_any_cpu())
@@ -113,9 +168,9 @@ static bool card_poll(struct watched *watched)
 static void card_remind(struct watched *watched)
 {
 	(void)watched;
-	for_each_queue(queue)
-	{
-		if (ring_is_neglected(&queue->rx, &queue->rings->rx) && !wake_any_cpu())
+	for_each_queue(queue) {
+		if (!card.is_steady && ring_is_neglected(&queue->rx, &queue->rings->rx) &&
+		    !wake_any_cpu())
 			wake_interrupt_cpu(0);
 	}
 }
@@ -124,6 +179,9 @@ bool xdp_watch(const char *interface, const struct host_ring_card *description,
 	       const struct xdp_grant *grant, const struct xdp_flags *flags,
 	       struct device_error *error)
 {
+	int readable = epoll_create1(EPOLL_CLOEXEC);
+
+	wake_set_source(readable);
 	card.watched = (struct watched){ card_describe, card_poll, card_remind, NULL };
 	card.interface = interface;
 	card.description = description;
@@ -143,6 +201,11 @@ bool xdp_watch(const char *interface, const struct host_ring_card *description,
 		};
 		if (!monitor_listen(grant->sockets[i], error))
 			return false;
+		if (epoll_ctl(readable, EPOLL_CTL_ADD, grant->sockets[i],
+			      &(struct epoll_event){ EPOLLIN, { 0 } })) {
+			device_error_set(error, "cannot watch the sockets of %s: %m", interface);
+			return false;
+		}
 	}
 	report_info("%s has %llu AF_XDP sockets, %s", interface, description->queue_count,
 		    card.queues[0].zero_copy ? "with zero-copy" : "which copy");
