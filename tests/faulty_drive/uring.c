@@ -56,7 +56,7 @@ int __wrap_io_uring_enter(unsigned int fd, unsigned int count, unsigned int want
 {
 	struct io_uring *ring = rings[fd];
 
-	CHECK(!wanted && flags == IORING_ENTER_GETEVENTS && !mask);
+	CHECK(!wanted && !flags && !mask);
 	for (unsigned int left = count; left; left--) {
 		unsigned int position = *ring->sq.khead;
 		const struct io_uring_sqe *entry = &ring->sq.sqes[position & *ring->sq.kring_mask];

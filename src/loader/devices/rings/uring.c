@@ -63,11 +63,10 @@ static void note_requests(const struct disk *disk, struct queue *queue, uint32_t
 
 static bool enter(struct disk *disk, struct queue *queue, uint32_t count)
 {
-	/* With that flag, Linux has answers that it posts at this thread's next system call. */
-	if (!count && !(IO_URING_READ_ONCE(*queue->uring.sq.kflags) & IORING_SQ_TASKRUN))
+	if (!count)
 		return false;
 	note_requests(disk, queue, count);
-	errno = -io_uring_enter(queue->uring.ring_fd, count, 0, IORING_ENTER_GETEVENTS, NULL);
+	errno = -io_uring_enter(queue->uring.ring_fd, count, 0, 0, NULL);
 	if (errno <= 0)
 		return true;
 	if (errno != EINTR && errno != EAGAIN && errno != EBUSY)
@@ -135,10 +134,10 @@ static void disk_remind(struct watched *watched)
 }
 
 /* Nothing is registered with it, so that it takes no locked memory but its own. */
-static int create_ring(struct io_uring *uring, unsigned int flags)
+static int create_ring(struct io_uring *uring)
 {
 	struct io_uring_params parameters = {
-		.flags = IORING_SETUP_CQSIZE | flags,
+		.flags = IORING_SETUP_CQSIZE,
 		.cq_entries = HOST_URING_ENTRIES,
 	};
 	int result = io_uring_queue_init_params(HOST_URING_ENTRIES, uring, &parameters);
@@ -150,10 +149,8 @@ static int create_ring(struct io_uring *uring, unsigned int flags)
 static bool open_queue(struct disk *disk, struct queue *queue, struct device_error *error)
 {
 	struct io_uring *uring = &queue->uring;
-	int result = create_ring(uring, IORING_SETUP_COOP_TASKRUN | IORING_SETUP_TASKRUN_FLAG);
+	int result = create_ring(uring);
 
-	if (result == -EINVAL)
-		result = create_ring(uring, 0);
 	if (result) {
 		device_error_set(error, "uring:%s: %s; " INSTEAD, disk->image.path,
 				 result == -ENOSYS ?
