@@ -36,7 +36,10 @@ def kernel_units(build: Path) -> Iterator[Unit]:
 
 
 def other_units(build: Path) -> Iterator[Unit]:
-    for folder, name in (("enclave", OURS), ("init", OURS), ("spdk", "SPDK"), ("dpdk", "DPDK")):
+    parts = [("enclave", OURS), ("init", OURS)]
+    if (build / "drivers").read_text().strip() == "all":
+        parts += [("spdk", "SPDK"), ("dpdk", "DPDK")]
+    for folder, name in parts:
         for rule in (build / folder).rglob("*.d"):
             words = rule.read_text().replace("\\\n", " ").split()
             if rule.with_suffix(".o").exists() and (source := REPOSITORY / words[1]).exists():
@@ -68,7 +71,7 @@ def main(build: Path) -> None:
         objects[part].append(compiled)
         sources[part].add(source)
     print("| Part | Lines | Code, KiB |\n|---|---:|---:|")
-    for part in ("Linux", "DPDK", "SPDK", "musl", OURS):
+    for part in filter(objects.get, ("Linux", "DPDK", "SPDK", "musl", OURS)):
         print_row(part, count_lines(sources[part]), objects[part])
     for helper, purpose in (("unlock", "encrypted disks"), ("provision", "an owner")):
         folder = build / f"init/{helper}.cpio.tree" / helper

@@ -1,17 +1,15 @@
 # SPDX-License-Identifier: GPL-2.0
 """Removes one check of a host's value at a time, and requires that a test then fails.
 
-Each change and its rebuild happen on an overlay of the checkout, in a private mount namespace.
 test_ring_proofs.py does the same for the checks of AF_XDP's and io_uring's entries.
 """
 
 import os
-import shlex
 import sys
 from dataclasses import dataclass
 
 import pytest
-from rkt_io.process import run
+from checkout import quoted, run_on_overlay
 from rkt_io.runtime import BUILD, REPOSITORY
 
 SPDK, DPDK = BUILD / "spdk/src/lib/nvme", REPOSITORY / "dpdk"
@@ -143,24 +141,13 @@ CASES = [
     for file, guards in GUARDS.items()
     for number, guard in enumerate(guards, 1)
 ]
-# The status is that of the test, or 99 if it never ran.
-SCRIPT = """
-    mkdir upper work empty &&
-    mount -t overlay -o "lowerdir=$1,upperdir=upper,workdir=work" none "$1" &&
-    cp changed "$2" && make -C "$1" WARNINGS= KCFLAGS=-Wno-error "$3" && cd empty || exit 99
-"""
 
 
 @pytest.mark.parametrize(("path", "check", "replacement", "test"), CASES)
 def test_fails_without_the_guard(tmp_path, path, check, replacement, test):
-    assert BUILD.is_relative_to(REPOSITORY), "the overlay must cover the build folder"
     assert path.read_text().count(check) == 1
     (tmp_path / "changed").write_text(path.read_text().replace(check, replacement))
-    result = run(
-        *("unshare", "--mount", *(["--map-root-user"] if os.geteuid() else [])),
-        *("sh", "-c", SCRIPT + shlex.join(map(str, test.command)), "sh"),
-        *(REPOSITORY, path, BUILD / test.product),
-        cwd=tmp_path,
-        timeout=900,
-    )
+    make = quoted("make", "-C", REPOSITORY, "WARNINGS=", "KCFLAGS=-Wno-error", BUILD / test.product)
+    script = f"cp ../changed {quoted(path)} && {make} || exit 2; {quoted(*test.command)}"
+    result = run_on_overlay(tmp_path, script)
     assert result.status == 1, result.stdout[-2000:] + result.stderr[-2000:]
