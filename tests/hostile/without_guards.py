@@ -54,13 +54,12 @@ GUARDS = {
          "&pqpair->tr[cpl->cid]", NVME),
         ("tr == NULL || tr->req == NULL", "tr == NULL", NVME),
         ("pqpair->sq_tdbl == NULL || pqpair->cq_hdbl == NULL", "0", NVME),
+        ("cap.bits.mpsmin != 0 || ", "", NVME),
+        (" || cap.bits.mqes == 0", "", NVME),
     ],
     SPDK / "nvme_ctrlr.c": [
         (" && ctrlr->cdata.mdts < 16", "", NVME),
-        ("cap.bits.mpsmin != 0 || ", "", NVME),
-        (" || cap.bits.mqes == 0", "", NVME),
-        (" || list[i] > ctrlr->num_ns", "", NVME),
-        ("ctrlr->ns != NULL && nn != ctrlr->num_ns", "0", unit("spdk/reset")),
+        ("list[i] <= previous || ", "", NVME),
     ],
     SPDK / "nvme_ns.c": [
         ("if ((nsdata->lbaf[nsdata->flbas.format].lbads != 9 &&", "if ((0 &&", NVME),
