@@ -108,12 +108,14 @@ endef
 C_SOURCES := $(filter %.c,$(C_FILES))
 INIT_SOURCES := $(filter src/enclave/init/%,$(C_SOURCES))
 # SGX exists only on x86, so the little-endian fields of devices need no conversion.
-$(eval $(call sparse,loader,$(filter src/loader/%,$(C_SOURCES)),$(HOST_CFLAGS) -Wno-bitwise -Wno-non-pointer-null))
+# sparse cannot read the variable-length parameter in regex.h.
+$(eval $(call sparse,loader,$(filter src/loader/%,$(C_SOURCES)), \
+	$(HOST_CFLAGS) -Wno-bitwise -Wno-non-pointer-null -D__STDC_NO_VLA__))
 $(eval $(call sparse,helpers,$(HELPER_SRCS),$(HOST_CFLAGS)))
 $(eval $(call sparse,image-agent,$(AGENT_SRCS),$(HOST_CFLAGS)))
 $(eval $(call sparse,init,$(INIT_SOURCES),$(HOST_CFLAGS)))
 $(eval $(call sparse,enclave,$(filter-out $(INIT_SOURCES),$(filter src/enclave/%,$(C_SOURCES))), \
-	$(ENCLAVE_CFLAGS)))
+	$(ENCLAVE_CFLAGS) -Wno-bitwise))
 $(eval $(call sparse,dpdk,$(DPDK_OWN_SRCS),$(DPDK_OWN_CFLAGS),$(DPDK_B)/src/.patched))
 $(eval $(call sparse,spdk,$(filter spdk/%,$(C_SOURCES)),$(ENCLAVE_CFLAGS) $(SPDK_CFLAGS), \
 	$(SPDK_PATCHED)/.patched))

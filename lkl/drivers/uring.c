@@ -56,13 +56,16 @@ static bool is_sync(const struct state *state)
 /* None begins while others wait in end_sync(), or they might wait for ever. */
 static bool begin_sync(struct disk *disk)
 {
-	guard(spinlock)(&disk->sync_lock);
-	if (!list_empty(&disk->syncs_answered)) {
+	bool begins;
+
+	spin_lock(&disk->sync_lock);
+	begins = list_empty(&disk->syncs_answered);
+	if (begins)
+		disk->syncs_running++;
+	else
 		disk->sync_turned_away = true;
-		return false;
-	}
-	disk->syncs_running++;
-	return true;
+	spin_unlock(&disk->sync_lock);
+	return begins;
 }
 
 /*

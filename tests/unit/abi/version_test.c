@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Signed bundles hold enclaves that were built against these. A line may be added, never changed. */
+/* Signed bundles hold enclaves that were built against these. A line may be added, never changed.
+ */
 #include <stddef.h>
 
 #include "abi/console.h"

@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Sets up a disk's io_uring for each CPU, and enters them for the enclave. */
 #include <errno.h>
-#include <liburing.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -10,6 +9,9 @@
 #include "loader/devices/rings/monitor.h"
 #include "loader/report.h"
 #include "loader/wake.h"
+
+/* After image.h, which settles the flags that glibc and Linux both define. */
+#include <liburing.h>
 
 #define INSTEAD "leave out uring: to use the software NVMe drive"
 #define RETRY_NS 1000000
