@@ -229,3 +229,12 @@ def test_damaged_bundles(app, tmp_path):
     for data, cause in ((changed(20), "later release"), (changed(40 + 600), "EINIT refused")):
         damaged.write_bytes(data)
         assert_one_line(start(damaged, app.image), cause)
+
+
+@pytest.mark.parametrize("switches", ["", "strict"])
+def test_a_low_xfrm_leaves_the_vectors_sound(tmp_path, monkeypatch, switches):
+    monkeypatch.setenv("RKT_IO_EMULATOR", switches)
+    image, path = tmp_path / "root.img", program("offered_vectors", "musl")
+    text = f'program = "{path.name}"\nconsole = true\nmemory = "256M"\ncpus = 1\nsgx.xfrm = "sse"\n'
+    bundle = sign(tmp_path, f'{text}root.verity = "{verity_image(image, [path])}"')
+    assert start(bundle, image).check().stdout == "kept, fits\n"

@@ -8,7 +8,7 @@ TOOLS_ENV := PYTHONPATH=$(CURDIR)/tools RKT_IO_BUILD=$(B) PYTHONDONTWRITEBYTECOD
 setup:
 	@tools/setup.sh build demo check
 
-IN_PARALLEL := --numprocesses 2 --dist loadfile
+IN_PARALLEL := --numprocesses 3 --dist loadfile
 QUICK_RING_TESTS := $(patsubst %,tests/software/test_%.py,fio nginx redis sqlite)
 
 # A second make does the work, because reading the makefiles may already need what set-up installs.

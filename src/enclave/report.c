@@ -15,6 +15,7 @@ _Bool enclave_is_debug;
 void enclave_check_report(void)
 {
 	struct enclave_report report;
+	__u32 xcr0;
 
 	enclave_report_self(&report);
 	/* A component that exits do not scrub would leak. Each layout checks faults in its own way.
@@ -22,6 +23,8 @@ void enclave_check_report(void)
 	if (report.xfrm & ~(__u64)ENCLAVE_XFRM_MAX ||
 	    (report.miscselect & MISCSELECT_EXINFO) != (enclave_is_sgx1() ? 0 : MISCSELECT_EXINFO))
 		host_abort(ABORT_BAD_BOOT, 0);
-	enclave_xfrm = report.xfrm;
+	/* On SGX that is XFRM. Under emulation it may be more, and programs then use it all. */
+	asm("xgetbv" : "=a"(xcr0) : "c"(0) : "rdx");
+	enclave_xfrm = xcr0 & ENCLAVE_XFRM_MAX;
 	enclave_is_debug = report.attributes & ATTRIBUTE_DEBUG;
 }

@@ -65,7 +65,8 @@ static int create(const struct sgx_enclave_create *request)
 	error = epcm_create(new);
 	if (error)
 		return error;
-	xsave_size = cpuid_xsave_size(secs.xfrm);
+	xsave_components = cpuid_xcr0() & ENCLAVE_XFRM_MAX;
+	xsave_size = cpuid_xsave_size(xsave_components);
 	measure_create(&measurement, secs.size, secs.ssa_frame_pages);
 	return 0;
 }

@@ -45,7 +45,7 @@ int strict_attach(struct thread *thread)
 		.fcw = 0x0c40,
 		.ftw = 0xff,
 		.mxcsr = 0xe040,
-		.xstate_bv = secs.xfrm,
+		.xstate_bv = xsave_components,
 	};
 	fill(thread, garbage->st, sizeof(garbage->st));
 	for (int i = 0; i < 8; i++)
@@ -54,7 +54,7 @@ int strict_attach(struct thread *thread)
 	fill(thread, garbage->extended, xsave_size - sizeof(*garbage));
 	thread->garbage = garbage;
 	for (unsigned int i = 2; i < COMPONENT_COUNT; i++) {
-		if (secs.xfrm >> i & 1) {
+		if (xsave_components >> i & 1) {
 			components[i].offset = cpuid_read(0xd, i).ebx;
 			components[i].size = cpuid_read(0xd, i).eax;
 		}

@@ -25,6 +25,7 @@ struct tcs {
 	atomic_bool busy;
 };
 
+uint64_t xsave_components;
 uint32_t xsave_size;
 
 static struct tcs *all_tcs;
@@ -115,8 +116,8 @@ static bool is_frame_usable(const struct tcs *tcs, uint32_t frame, struct except
 
 static bool is_resumable(const struct xsave_area *state, const struct sgx_gprs *saved)
 {
-	return !(state->xstate_bv & ~secs.xfrm) && !state->xcomp_bv && !state->reserved1[0] &&
-	       !(state->mxcsr & ~MXCSR_MASK) && is_canonical(saved->rip) &&
+	return !(state->xstate_bv & ~xsave_components) && !state->xcomp_bv &&
+	       !state->reserved1[0] && !(state->mxcsr & ~MXCSR_MASK) && is_canonical(saved->rip) &&
 	       is_canonical(saved->fsbase) && is_canonical(saved->gsbase);
 }
 
@@ -188,7 +189,7 @@ void emulator_host_enclu(struct sgx_gprs *registers)
 	if (switches.storm)
 		storm_brew(thread, registers);
 	forbid_counter(true);
-	emulator_jump(registers, state, secs.xfrm, &thread->inside);
+	emulator_jump(registers, state, xsave_components, &thread->inside);
 }
 
 static void leave(struct thread *thread, struct sgx_gprs *registers)
@@ -216,7 +217,7 @@ void transition_eexit(struct thread *thread, struct sgx_gprs *registers,
 static void save_state(struct xsave_area *frame, const struct xsave_area *state)
 {
 	memcpy(frame, state, offsetof(struct xsave_area, unused));
-	frame->xstate_bv = state->xstate_bv & secs.xfrm;
+	frame->xstate_bv = state->xstate_bv & xsave_components;
 	frame->xcomp_bv = frame->reserved1[0] = 0;
 	memcpy(frame->extended, state->extended, xsave_size - sizeof(*state));
 }

@@ -5,7 +5,11 @@
 
 #include "loader/sgx/emulator/thread.h"
 
-/* The bytes of an XSAVE area for the enclave's XFRM. */
+/*
+ * The state components that the enclave has, and the bytes of their XSAVE area. Only a kernel can
+ * load XCR0, so these follow the host's, even where XFRM has fewer.
+ */
+extern uint64_t xsave_components;
 extern uint32_t xsave_size;
 
 /* False if there is no memory for it. */
