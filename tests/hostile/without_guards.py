@@ -13,6 +13,8 @@ from checkout import quoted, run_on_overlay
 from rkt_io.runtime import BUILD, REPOSITORY
 
 SPDK, DPDK = BUILD / "spdk/src/lib/nvme", REPOSITORY / "dpdk"
+# The last keeps the changed flags from rebuilding the whole kernel.
+NO_WARNINGS = ("WARNINGS=", "KCFLAGS=-Wno-error", "KBUILD_NOCMDDEP=1")
 
 
 @dataclass(frozen=True)
@@ -146,7 +148,12 @@ CASES = [
 def test_fails_without_the_guard(tmp_path, path, check, replacement, test):
     assert path.read_text().count(check) == 1
     (tmp_path / "changed").write_text(path.read_text().replace(check, replacement))
-    make = quoted("make", "-C", REPOSITORY, "WARNINGS=", "KCFLAGS=-Wno-error", BUILD / test.product)
-    script = f"cp ../changed {quoted(path)} && {make} || exit 2; {quoted(*test.command)}"
+    make = quoted("make", "-C", REPOSITORY, *NO_WARNINGS, BUILD / test.product)
+    # A driver without its check may print without end.
+    script = f"""
+        cp ../changed {quoted(path)} && {make} || exit 2
+        {{ {quoted(*test.command)}; echo $? > ../status; }} 2>&1 | tail -c 2000
+        exit $(cat ../status)
+    """
     result = run_on_overlay(tmp_path, script)
     assert result.status == 1, result.stdout[-2000:] + result.stderr[-2000:]
