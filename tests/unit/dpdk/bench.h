@@ -284,12 +284,15 @@ static void bench_open(void)
 	bench_run_card();
 }
 
+#define HANG_SECONDS 60
+
 /* Runs a test in a process of its own. With a reason, the driver must stop for it. */
 static inline bool run(const char *name, void (*test)(void), const char *reason, unsigned int seed)
 {
 	int status;
 
 	if (!fork()) {
+		alarm(HANG_SECONDS);
 		srandom(seed);
 		bench.expected_failure = reason;
 		bench.backend = (struct net_backend){

@@ -678,7 +678,7 @@ int main(void)
 	STOPS(tx_id_repeats, "did not hold");
 	SURVIVES(scribbles_on_used_descriptors);
 
-	for (unsigned int seed = 0; seed < 100; seed++)
+	for (unsigned int seed = 0; seed < 100 && passed; seed++)
 		passed &= run("behaves_at_random", behaves_at_random, "", seed);
 	return !passed;
 }
