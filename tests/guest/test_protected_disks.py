@@ -60,7 +60,7 @@ def test_enclave_opens_the_integrity_image_of_cryptsetup(guest, tmp_path, key_fi
     """The first is also what sgx-lkl-disk makes."""
     plain = create_image(tmp_path / "plain.img", ["busybox"], {"/data": DATA}, MIB)
     (image := tmp_path / "disk.img").touch()
-    os.truncate(image, plain.stat().st_size * 115 // 100 // MIB * MIB + 16 * MIB)
+    os.truncate(image, plain.stat().st_size // MIB * MIB + 32 * MIB)
     script = f"""cryptsetup luksFormat -q --cipher {cipher} --integrity hmac-sha256 \
             --integrity-no-wipe --pbkdf pbkdf2 --pbkdf-force-iterations 1000 "$1" "$2"
         cryptsetup open --integrity-no-journal --key-file "$2" "$1" disk

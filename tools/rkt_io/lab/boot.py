@@ -23,7 +23,10 @@ MODULES = (
     *("e1000e", "virtio_net"),
 )
 # For /busybox/modprobe, in the tests that need them.
-OPTIONAL_MODULES = ("crc32c_generic", "ext4", "dm_crypt", "ecb", "xts", "loop", "tun")
+OPTIONAL_MODULES = (
+    *("crc32c_generic", "ext4", "loop", "tun"),
+    *("dm_crypt", "dm_integrity", "dm_verity", "ecb", "xts", "authenc", "aegis128"),
+)
 
 
 def kernel_tree() -> Path:
