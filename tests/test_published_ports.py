@@ -24,7 +24,7 @@ BOTH_PROTOCOLS = ("-p", f"{PORT}:{PORT}", "-p", f"{PORT}:{PORT}/udp")
 # All connect before any is served, and then each must get its own answer.
 CROWD = """
 import socket, sys
-crowd = [socket.create_connection(("127.0.0.1", 7), 30) for _ in range(int(sys.argv[1]))]
+crowd = [socket.create_connection((sys.argv[1], 7), 30) for _ in range(300)]
 print("connected", flush=True)
 for number, each in enumerate(crowd):
     each.sendall(b"echo\\n%d" % number)
@@ -104,12 +104,16 @@ def test_first_client_waits_until_the_program_listens(start):
         assert read_all(early) == b"rkt-io\n"
 
 
-def test_many_clients_at_once(start, host):
-    peer = start(*BOTH_PROTOCOLS)
+@pytest.mark.parametrize("ip", [LOOPBACK, LOOPBACK6])
+def test_many_clients_at_once(start, host, ip):
+    """While the enclave answers nothing, all but one must stay in the host's backlog."""
+    peer = start(*on(LOOPBACK, f"[{LOOPBACK6}]"))
+    listener = ("ss", "--no-header", "--tcp", "--listening", "src", f"[{ip}]:{PORT}")
     with contextlib.ExitStack() as stack:
-        with stopped(peer.device_process()):
-            clients = stack.enter_context(Process(host.command(sys.executable, "-c", CROWD, "300")))
+        with stopped(peer.enclave.pid):
+            clients = stack.enter_context(Process(host.command(sys.executable, "-c", CROWD, ip)))
             clients.wait_for("connected")
+            assert int(host.run(*listener).split()[1]) >= 299
         assert clients.wait().check().stdout == "connected\n300\n"
 
 

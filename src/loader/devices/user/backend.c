@@ -230,6 +230,20 @@ static Slirp *new_slirp(const struct user_network *network)
 	return slirp_new(&config, &callbacks, NULL);
 }
 
+/*
+ * While libslirp asked for the enclave's Ethernet address, it would accept clients unseen, and then
+ * send more SYNs at once than the program's backlog holds.
+ */
+static void announce(const struct user_addresses *addresses)
+{
+	uint8_t frame[PACKET_ANNOUNCEMENT_SIZE];
+
+	if (addresses->enclave.version)
+		slirp_input(user.slirp, frame,
+			    packet_make_announcement(frame, user.backend.default_mac,
+						     &addresses->enclave, &addresses->gateway));
+}
+
 /* Each of the program's connections takes a descriptor here. */
 static void allow_many_sockets(void)
 {
@@ -264,5 +278,7 @@ struct net_backend *user_open(const struct user_network *network, const uint8_t 
 		device_error_set(error, "cannot start user-mode networking: %m");
 		return NULL;
 	}
+	announce(&network->four);
+	announce(&network->six);
 	return ports_open(user.slirp, &user.network, error) ? &user.backend : NULL;
 }

@@ -4,6 +4,7 @@
 
 #include <net/ethernet.h>
 #include <netinet/icmp6.h>
+#include <netinet/if_ether.h>
 #include <netinet/ip.h>
 #include <netinet/ip6.h>
 #include <netinet/ip_icmp.h>
@@ -13,7 +14,8 @@
 
 #define MIN_TRANSPORT 8
 #define TCP_FLAGS_OFFSET 13
-#define HOP_LIMIT 64
+/* Neighbour discovery takes no other. */
+#define HOP_LIMIT 255
 /* Of a refused packet: any IP header, and the start of what follows. */
 #define MAX_QUOTE 96
 
@@ -186,6 +188,18 @@ static uint8_t *make_ip_header(uint8_t *frame, const struct launch_address *sour
 	return mempcpy(frame + ETH_HLEN, &four, sizeof(four));
 }
 
+static void set_icmp_checksum(uint8_t *icmp, size_t size, const struct launch_address *from,
+			      const struct launch_address *to)
+{
+	uint16_t sum = 0;
+
+	if (from->version == 6) {
+		sum = add_up(IPPROTO_ICMPV6 + size, from->bytes, address_size(from));
+		sum = add_up(sum, to->bytes, address_size(to));
+	}
+	put16(icmp + offsetof(struct icmphdr, checksum), ~add_up(sum, icmp, size));
+}
+
 size_t packet_make_refusal(uint8_t frame[PACKET_REFUSAL_SIZE], const struct packet *refused)
 {
 	const struct launch_address *from = &refused->destination, *to = &refused->source;
@@ -194,16 +208,46 @@ size_t packet_make_refusal(uint8_t frame[PACKET_REFUSAL_SIZE], const struct pack
 	size_t size = sizeof(struct icmphdr) + quote_size;
 	bool four = from->version == 4;
 	uint8_t *icmp = make_ip_header(frame, from, to, four ? IPPROTO_ICMP : IPPROTO_ICMPV6, size);
-	uint16_t sum = 0;
 
 	memset(icmp, 0, sizeof(struct icmphdr));
 	icmp[0] = four ? ICMP_DEST_UNREACH : ICMP6_DST_UNREACH;
 	icmp[1] = four ? ICMP_PORT_UNREACH : ICMP6_DST_UNREACH_NOPORT;
 	memcpy(icmp + sizeof(struct icmphdr), refused->ip, quote_size);
-	if (!four) {
-		sum = add_up(IPPROTO_ICMPV6 + size, from->bytes, address_size(from));
-		sum = add_up(sum, to->bytes, address_size(to));
-	}
-	put16(icmp + offsetof(struct icmphdr, checksum), ~add_up(sum, icmp, size));
+	set_icmp_checksum(icmp, size, from, to);
 	return icmp + size - frame;
+}
+
+static size_t make_arp(uint8_t *frame, const uint8_t *mac, const struct launch_address *address)
+{
+	struct ether_arp arp = { .ea_hdr = { htons(ARPHRD_ETHER), htons(ETHERTYPE_IP), ETH_ALEN,
+					     sizeof(struct in_addr), htons(ARPOP_REQUEST) } };
+
+	memcpy(arp.arp_sha, mac, ETH_ALEN);
+	memcpy(arp.arp_spa, address->bytes, sizeof(arp.arp_spa));
+	memcpy(arp.arp_tpa, address->bytes, sizeof(arp.arp_tpa));
+	put16(frame + offsetof(struct ether_header, ether_type), ETHERTYPE_ARP);
+	memcpy(frame + ETH_HLEN, &arp, sizeof(arp));
+	return ETH_HLEN + sizeof(arp);
+}
+
+size_t packet_make_announcement(uint8_t frame[PACKET_ANNOUNCEMENT_SIZE], const uint8_t *mac,
+				const struct launch_address *address,
+				const struct launch_address *gateway)
+{
+	struct nd_neighbor_advert advert = { .nd_na_type = ND_NEIGHBOR_ADVERT };
+	const struct nd_opt_hdr option = { ND_OPT_TARGET_LINKADDR, 1 };
+	const size_t size = sizeof(advert) + sizeof(option) + ETH_ALEN;
+	uint8_t *icmp, *end;
+
+	memset(frame, 0xff, ETH_ALEN);
+	memcpy(frame + ETH_ALEN, mac, ETH_ALEN);
+	if (address->version == 4)
+		return make_arp(frame, mac, address);
+	memcpy(&advert.nd_na_target, address->bytes, sizeof(advert.nd_na_target));
+	icmp = make_ip_header(frame, address, gateway, IPPROTO_ICMPV6, size);
+	end = mempcpy(icmp, &advert, sizeof(advert));
+	end = mempcpy(end, &option, sizeof(option));
+	end = mempcpy(end, mac, ETH_ALEN);
+	set_icmp_checksum(icmp, size, address, gateway);
+	return end - frame;
 }

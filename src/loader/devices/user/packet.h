@@ -10,6 +10,7 @@
 #include "abi/launch.h"
 
 #define PACKET_REFUSAL_SIZE 256
+#define PACKET_ANNOUNCEMENT_SIZE 128
 
 struct packet {
 	uint8_t *ip;
@@ -38,5 +39,10 @@ void packet_set_source(struct packet *packet, const struct launch_address *sourc
  * leaves its Ethernet addresses to the caller.
  */
 size_t packet_make_refusal(uint8_t frame[PACKET_REFUSAL_SIZE], const struct packet *refused);
+
+/* The ARP request or neighbour advertisement that says `address` is at `mac`. Returns its size. */
+size_t packet_make_announcement(uint8_t frame[PACKET_ANNOUNCEMENT_SIZE], const uint8_t *mac,
+				const struct launch_address *address,
+				const struct launch_address *gateway);
 
 #endif
