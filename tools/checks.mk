@@ -114,8 +114,11 @@ $(eval $(call sparse,loader,$(filter src/loader/%,$(C_SOURCES)), \
 $(eval $(call sparse,helpers,$(HELPER_SRCS),$(HOST_CFLAGS)))
 $(eval $(call sparse,image-agent,$(AGENT_SRCS),$(HOST_CFLAGS)))
 $(eval $(call sparse,init,$(INIT_SOURCES),$(HOST_CFLAGS)))
-$(eval $(call sparse,enclave,$(filter-out $(INIT_SOURCES),$(filter src/enclave/%,$(C_SOURCES))), \
-	$(ENCLAVE_CFLAGS) -Wno-bitwise))
+# Linux's own RWF_DSYNC is a cast that sparse objects to.
+ENCLAVE_URING := src/enclave/rings/uring.c
+$(eval $(call sparse,enclave-uring,$(ENCLAVE_URING),$(ENCLAVE_CFLAGS) -Wno-bitwise))
+$(eval $(call sparse,enclave, \
+	$(filter-out $(INIT_SOURCES) $(ENCLAVE_URING),$(filter src/enclave/%,$(C_SOURCES))),$(ENCLAVE_CFLAGS)))
 $(eval $(call sparse,dpdk,$(DPDK_OWN_SRCS),$(DPDK_OWN_CFLAGS),$(DPDK_B)/src/.patched))
 $(eval $(call sparse,spdk,$(filter spdk/%,$(C_SOURCES)),$(ENCLAVE_CFLAGS) $(SPDK_CFLAGS), \
 	$(SPDK_PATCHED)/.patched))
