@@ -29,12 +29,16 @@ static bool is_initialised(void)
 	return secs.attributes & SGX_ATTRIBUTE_INIT;
 }
 
+static uint64_t supported_xfrm(void)
+{
+	return cpuid_xcr0() & ENCLAVE_XFRM_MAX;
+}
+
 static bool is_valid_xfrm(uint64_t xfrm)
 {
 	uint64_t avx512 = XFRM_AVX | XFRM_AVX512;
 
-	return (xfrm & XFRM_LEGACY) == XFRM_LEGACY &&
-	       !(xfrm & ~(cpuid_xcr0() & ENCLAVE_XFRM_MAX)) &&
+	return (xfrm & XFRM_LEGACY) == XFRM_LEGACY && !(xfrm & ~supported_xfrm()) &&
 	       (!(xfrm & XFRM_AVX512) || (xfrm & avx512) == avx512);
 }
 
@@ -65,7 +69,7 @@ static int create(const struct sgx_enclave_create *request)
 	error = epcm_create(new);
 	if (error)
 		return error;
-	xsave_components = cpuid_xcr0() & ENCLAVE_XFRM_MAX;
+	xsave_components = supported_xfrm();
 	xsave_size = cpuid_xsave_size(xsave_components);
 	measure_create(&measurement, secs.size, secs.ssa_frame_pages);
 	return 0;
@@ -168,7 +172,7 @@ static int init(const struct sgx_enclave_init *request)
 	if (sigstruct->body.attributes & sigstruct->body.attributes_mask & ~KNOWN_ATTRIBUTES ||
 	    sigstruct->body.miscselect & sigstruct->body.miscselect_mask &
 		    ~supported_miscselect() ||
-	    sigstruct->body.xfrm & sigstruct->body.xfrm_mask & ~(cpuid_xcr0() & ENCLAVE_XFRM_MAX))
+	    sigstruct->body.xfrm & sigstruct->body.xfrm_mask & ~supported_xfrm())
 		return -EINVAL;
 	if (!measure_result(&measurement, mrenclave) || !einit(sigstruct, mrenclave))
 		return -EPERM;
