@@ -16,11 +16,12 @@ def test_it_has_neither_and_runs_on_the_rings(image, cable, tmp_path):
         {make} trusted-base > ../trusted-base
         nm {quoted(BUILD / "lib/rkt-io/enclave.elf")} > ../symbols
         {loader} --stats ../stats {quoted(*XDP_OPTIONS, image)} ping -c 1 -W 30 {HOST_IP}
-        ! {loader} --net user {quoted(image)} true
-        ! {loader} pci:ffff:ff:1f.7 true
+        {loader} --net user {quoted(image)} true || echo $? >> ../refusals
+        {loader} pci:ffff:ff:1f.7 true || echo $? >> ../refusals
     """
     result = run_on_overlay(tmp_path, script).check()
 
+    assert (tmp_path / "refusals").read_text() == "125\n125\n"
     assert "no DPDK; use --net xdp:NAME" in result.stderr and "no SPDK" in result.stderr
     stats = json.loads((tmp_path / "stats").read_text())
     assert (stats["disks"][0]["driver"], stats["nics"][0]["driver"]) == ("uring", "xdp")

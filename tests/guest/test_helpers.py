@@ -147,9 +147,11 @@ def test_only_the_explicit_steps_of_install_set_the_setuid_bit(host):
         return host.guest.sh("find /tmp/prefix -perm -4000 -user 0 -printf '%f\n' | sort").split()
 
     makefile = host.guest.put("/tmp/source/install.mk", REPOSITORY / "tools/install.mk")
-    host.guest.put("/tmp/source/docs/devices.md", REPOSITORY / "docs/devices.md")
+    for name in ("docs/devices.md", "tools/setuid-helpers/rkt-io-userpci.8"):
+        host.guest.put(f"/tmp/source/{name}", REPOSITORY / name)
     assert setuid_after("install-setuid-no-iommu") == ["rkt-io-userpci", "rkt-io-virt2phys"]
     assert setuid_after("install-setuid") == ["rkt-io-userpci"]
+    assert setuid_after("install-setuid-xdp") == ["rkt-io-xdp"]
     assert setuid_after("install") == []
 
 
