@@ -57,18 +57,34 @@ static void open_pages(struct mm_struct *mm, unsigned long start, unsigned long 
 	}
 }
 
-/* Copies a range that is in place, and leaves it open. A failure changes nothing. */
-int save_range(struct mm_struct *mm, unsigned long start, unsigned long end)
+static bool has_own_copy(struct mm_struct *mm, unsigned long address)
+{
+	void *copy = xa_load(mm->context.saved, PHYS_PFN(address));
+
+	return copy && copy != empty_zero_page;
+}
+
+/* Where `next` has a copy to give in exchange, this only makes a place for that. */
+static int save_for(struct mm_struct *mm, struct mm_struct *next, unsigned long start,
+		    unsigned long end)
 {
 	open_pages(mm, start, end, true);
 	for (unsigned long at = start; (at = next_committed(at, end)) < end; at += PAGE_SIZE) {
-		if (save_page(mm, at)) {
+		if (next && has_own_copy(next, at) ?
+			    xa_insert(mm->context.saved, PHYS_PFN(at), empty_zero_page, GFP_SAVE) :
+			    save_page(mm, at)) {
 			cancel_save(mm, start, end);
 			return -ENOMEM;
 		}
 		cond_resched();
 	}
 	return 0;
+}
+
+/* Copies a range that is in place, and leaves it open. A failure changes nothing. */
+int save_range(struct mm_struct *mm, unsigned long start, unsigned long end)
+{
+	return save_for(mm, NULL, start, end);
 }
 
 void cancel_save(struct mm_struct *mm, unsigned long start, unsigned long end)
@@ -93,39 +109,44 @@ static unsigned long end_of_like(struct mm_struct *mm, unsigned long start, unsi
 	return at;
 }
 
-/* Gives each saved page of the range a page to return to. */
-static int commit_saved(struct mm_struct *mm, unsigned long start, unsigned long end)
+/* How many saved pages of the range have no page to return to. */
+static unsigned long count_homeless(struct mm_struct *mm, unsigned long start, unsigned long end)
 {
-	unsigned long index;
+	unsigned long index, count = 0;
 	void *copy;
 
-	for_each_saved(index, copy, mm, start, end) {
-		unsigned long from = PFN_PHYS(index), count;
-
-		if (is_committed(from))
-			continue;
-		count = PHYS_PFN(end_of_like(mm, from, end) - from);
-		if (budget_charge_gfp(count, GFP_SAVE))
-			return -ENOMEM;
-		pages_commit_copy(from, count, NULL, PAGES_ALL);
-	}
-	return 0;
+	if (next_uncommitted(start, end) >= end)
+		return 0;
+	for_each_saved(index, copy, mm, start, end)
+		count += !is_committed(PFN_PHYS(index));
+	return count;
 }
 
-/* Replaces the open pages that another process left by the mapping's own. */
-static int restore_range(struct vm_area_struct *vma, unsigned long start, unsigned long end)
+/* Relatives have most of their memory in common, and reading it costs less than writing it. */
+static void exchange_pages(u64 *restrict one, u64 *restrict other)
+{
+	for (const u64 *end = one + PAGE_SIZE / sizeof(u64); one < end; one += 8, other += 8) {
+		u64 difference = 0;
+
+#pragma GCC unroll 8
+		for (int i = 0; i < 8; i++)
+			difference |= one[i] ^ other[i];
+		for (int i = 0; difference && i < 8; i++)
+			swap(one[i], other[i]);
+	}
+}
+
+/* Clears the pages that another process left, where this one has none. */
+static void clear_unsaved(struct vm_area_struct *vma, unsigned long start, unsigned long end)
 {
 	struct mm_struct *mm = vma->vm_mm;
 	unsigned long from, to;
 
-	if (commit_saved(mm, start, end))
-		return -ENOMEM;
 	for_each_committed_run(from, to, start, end) {
 		to = end_of_like(mm, from, to);
-		if (is_saved(mm, from)) {
-			for (; from < to; from += PAGE_SIZE)
-				copy_page((void *)from, xa_load(mm->context.saved, PHYS_PFN(from)));
-		} else if (!vma->vm_file && vma->vm_flags & VM_WRITE) {
+		if (is_saved(mm, from))
+			continue;
+		if (!vma->vm_file && vma->vm_flags & VM_WRITE) {
 			/* Cheaper than to release and commit them at every turn. */
 			memset((void *)from, 0, to - from);
 			add_mm_counter(mm, MM_ANONPAGES, PHYS_PFN(to - from));
@@ -133,8 +154,49 @@ static int restore_range(struct vm_area_struct *vma, unsigned long start, unsign
 			decommit(from, to);
 		}
 	}
-	drop_saved(mm, start, end);
+}
+
+/* After save_for(), with the homeless pages charged for. */
+static void restore_range(struct mm_struct *rival, struct vm_area_struct *vma, unsigned long start,
+			  unsigned long end)
+{
+	struct mm_struct *mm = vma->vm_mm;
+	unsigned long index, end_of_new = start;
+	void *copy;
+
+	clear_unsaved(vma, start, end);
+	for_each_saved(index, copy, mm, start, end) {
+		unsigned long at = PFN_PHYS(index);
+
+		if (!is_committed(at)) {
+			end_of_new = end_of_like(mm, at, end);
+			pages_commit_copy(at, PHYS_PFN(end_of_new - at), NULL, PAGES_ALL);
+		}
+		xa_erase(mm->context.saved, index);
+		if (rival && at >= end_of_new && copy != empty_zero_page) {
+			exchange_pages((u64 *)at, copy);
+			xa_store(rival->context.saved, index, copy, GFP_NOWAIT);
+		} else {
+			copy_page((void *)at, copy);
+			free_copy(copy);
+		}
+	}
 	change_permissions(start, end, PAGES_ALL, enforced_permissions(vma));
+}
+
+/* A failure changes nothing. */
+static int swap_chunk(struct mm_struct *rival, struct vm_area_struct *vma, unsigned long start,
+		      unsigned long end)
+{
+	unsigned long homeless = count_homeless(vma->vm_mm, start, end);
+
+	if (homeless && budget_charge_gfp(homeless, GFP_SAVE))
+		return -ENOMEM;
+	if (rival && save_for(rival, vma->vm_mm, start, end)) {
+		budget_refund(homeless);
+		return -ENOMEM;
+	}
+	restore_range(rival, vma, start, end);
 	return 0;
 }
 
@@ -153,21 +215,15 @@ static unsigned long end_of_chunk(struct mm_struct *mm, unsigned long start, uns
 int swap_range(struct mm_struct *rival, struct vm_area_struct *vma, unsigned long start,
 	       unsigned long end)
 {
-	unsigned long at = start, stop = start;
+	unsigned long at = start;
 	int error = 0;
 
-	for (; at < end; at = stop) {
-		stop = end_of_chunk(vma->vm_mm, at, end);
-		error = rival ? save_range(rival, at, stop) : 0;
-		if (error) {
-			stop = at;
-			break;
-		}
-		error = restore_range(vma, at, stop);
-		if (error)
-			break;
+	while (!error && at < end) {
+		unsigned long stop = end_of_chunk(vma->vm_mm, at, end);
+
+		error = swap_chunk(rival, vma, at, stop);
+		at = error ? at : stop;
 	}
 	space_set_owner(start, at, vma->vm_mm);
-	space_set_owner(at, stop, NULL);
 	return error;
 }

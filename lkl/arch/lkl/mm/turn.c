@@ -20,6 +20,7 @@
 /* A busy process keeps its turn this long, so that most of the time goes into its work. */
 #define MIN_TURN_NS (4 * NSEC_PER_MSEC)
 #define TURN_PER_COST 4
+#define COST_PER_PAUSE 4
 
 #define MIN_POLL_US 10
 #define MAX_POLL_US 1000
@@ -151,7 +152,7 @@ static bool is_busy(const struct lkl_turn *turn)
 	return busy || !turn->taker;
 }
 
-/* An idle process is left alone for as long as it would take to bring it back. */
+/* An idle process is left alone for a part of what it would take to bring it back. */
 static bool may_displace(struct lkl_turn *turn)
 {
 	u64 now = ktime_get_ns();
@@ -159,7 +160,7 @@ static bool may_displace(struct lkl_turn *turn)
 	if (!turn->is_ours || now - turn->since >= MIN_TURN_NS + turn->cost * TURN_PER_COST)
 		return true;
 	if (!is_busy(turn))
-		return now - turn->last_busy >= turn->cost;
+		return now - turn->last_busy >= turn->cost / COST_PER_PAUSE;
 	turn->last_busy = now;
 	return false;
 }
