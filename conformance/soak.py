@@ -35,7 +35,8 @@ ALLOWED_GROWTH = {
     "slab KiB": 1024,
     "kernel stacks KiB": 512,
     "tasks": 0,
-    "open files": 0,
+    # Each CPU adds to this count in batches of 32.
+    "open files": 32 * CPUS,
     "sockets": 0,
 }
 

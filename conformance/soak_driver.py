@@ -10,6 +10,8 @@ from pathlib import Path
 
 # What RCU and the work queues have yet to free.
 SETTLING_ROUNDS = 3
+# The kernel retires a worker that has been idle for 5 s.
+RETIRING_SECONDS = 6
 
 
 def numbers(path: str) -> list[int]:
@@ -17,6 +19,7 @@ def numbers(path: str) -> list[int]:
 
 
 def counters() -> dict[str, int]:
+    time.sleep(RETIRING_SECONDS)
     for _ in range(SETTLING_ROUNDS):
         os.sync()
         Path("/proc/sys/vm/drop_caches").write_text("3")
