@@ -35,7 +35,7 @@ DPDK_OWN_SRCS := $(wildcard dpdk/*.c dpdk/env/*.c)
 DPDK_OWN_CFLAGS := $(DPDK_CFLAGS) $(DPDK_INCLUDES:%=-isystem %) $(WARNINGS)
 DPDK_EXPORTS := $(addprefix dpdk_port_,open queue set_mtu watch arm) \
 	$(addprefix dpdk_rx_,pending next read) \
-	$(addprefix dpdk_tx_,has_room is_empty reclaim begin write flush)
+	$(addprefix dpdk_tx_,has_room is_empty reclaim begin write lend flush)
 
 $(DPDK_B)/src/.patched: $(DPDK_STAMP) $(DPDK_PATCHES) dpdk/patches dpdk/build.mk
 	@echo "  PATCH   dpdk"

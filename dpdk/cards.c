@@ -41,6 +41,9 @@ _Static_assert(DPDK_MAX_QUEUES *INTEL_QUEUE_SIZE + I40E_ADMIN_SIZE <= HOST_PCI_N
 	       "i40e's buffers and rings must fit the DMA window");
 _Static_assert(DPDK_MAX_QUEUES == RTE_MAX_QUEUES_PER_PORT, "ethdev must have room for the queues");
 
+_Static_assert(VIRTIO_RING_SIZE <= MAX_TX_BUFFERS && INTEL_TX_BUFFERS <= MAX_TX_BUFFERS,
+	       "each transmit buffer may be on loan");
+
 static const struct card_kind kinds[] = {
 	{
 		.driver = "net_virtio",
@@ -72,6 +75,13 @@ static const struct card_kind kinds[] = {
 		.fixed_mtu = true,
 	},
 };
+
+uint32_t card_spare_size(const struct card_kind *kind, unsigned int queues, bool real)
+{
+	if (kind->intel)
+		return (DPDK_MAX_QUEUES - queues) * INTEL_QUEUE_SIZE;
+	return real ? 0 : HOST_PCI_NET_SPARE_SIZE;
+}
 
 const struct card_kind *card_kind(const char *driver)
 {

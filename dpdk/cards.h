@@ -9,6 +9,7 @@
 #include "dpdk/port.h"
 
 #define BURST 32
+#define MAX_TX_BUFFERS 256
 
 struct card_buffers {
 	uint16_t ring_size, count;
@@ -29,5 +30,7 @@ struct card_kind {
 
 /* Every driver that is linked has one. */
 const struct card_kind *card_kind(const char *driver);
+/* For dpdk_port_info. */
+uint32_t card_spare_size(const struct card_kind *kind, unsigned int queues, bool real);
 
 #endif

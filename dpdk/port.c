@@ -103,7 +103,8 @@ static int set_up_queue(struct dpdk_port *port, unsigned int index, bool real)
 	queue->rx.armable = real;
 	queue->tx.pool = create_pool("tx", &kind->tx);
 	queue->tx.room = kind->tx.room;
-	queue->tx.max_frame_buffers = (DPDK_MAX_FRAME + kind->tx.room - 1) / kind->tx.room;
+	/* The headers before a loan have one to themselves. */
+	queue->tx.max_frame_buffers = (DPDK_MAX_FRAME + kind->tx.room - 1) / kind->tx.room + 1;
 	if (!rx_pool || !queue->tx.pool)
 		return -ENOMEM;
 	return rte_eth_rx_queue_setup(port->id, index, kind->rx.ring_size, 0, kind->intel ? &rx_conf : NULL, rx_pool) ?:
@@ -162,6 +163,7 @@ int dpdk_port_open(const struct pci_function *function, unsigned int cpus,
 						  rte_eth_macaddr_get(id, &mac);
 	if (error)
 		return error == -ENOMEM ? -ENOMEM : -EIO;
+	info->spare_size = card_spare_size(kind, port->queue_count, info->real);
 	memcpy(info->untrusted_mac, mac.addr_bytes, sizeof(info->untrusted_mac));
 	*opened = port;
 	return 0;

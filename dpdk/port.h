@@ -39,6 +39,7 @@ struct dpdk_port_info {
 	_Bool real; /* it needs dpdk_port_watch() and dpdk_port_arm() */
 	_Bool tx_checksum, tx_segmentation;
 	struct dpdk_tx_limits tx_limits;
+	__u32 spare_size; /* what the driver leaves of the card's part of the DMA window */
 };
 
 /* Starts the card. Returns 0, -ENODEV if no driver knows the function, or another error. */
@@ -101,6 +102,8 @@ void dpdk_tx_reclaim(struct dpdk_queue *queue);
 /* Begins a frame, to which dpdk_tx_write() adds from 1 to DPDK_MAX_FRAME bytes in all. */
 void dpdk_tx_begin(struct dpdk_queue *queue, const struct dpdk_tx_frame *frame);
 void dpdk_tx_write(struct dpdk_queue *queue, const void *from, __u32 size);
+/* Ends the frame with bytes that are in the DMA window. dpdk_os_sent() gets `token` back. */
+void dpdk_tx_lend(struct dpdk_queue *queue, __u64 iova, __u32 size, void *token);
 /* Hands the card the frames that were begun, and reclaims. */
 void dpdk_tx_flush(struct dpdk_queue *queue);
 
@@ -109,6 +112,7 @@ void *dpdk_os_alloc(unsigned long size, unsigned long alignment); /* zeroed */
 void dpdk_os_free(void *memory);
 void dpdk_os_sleep(unsigned long microseconds);
 void dpdk_os_log(const char *format, __builtin_va_list arguments);
+void dpdk_os_sent(void *token);
 /* Ends the run. The text completes "the network card ...". */
 void dpdk_os_fail(const char *how) __attribute__((__noreturn__));
 

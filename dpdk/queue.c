@@ -110,6 +110,16 @@ bool dpdk_tx_is_empty(const struct dpdk_queue *queue)
 void dpdk_tx_reclaim(struct dpdk_queue *queue)
 {
 	rte_eth_tx_done_cleanup(queue->port, queue->index, 0);
+	for (; queue->tx.loans_ended != queue->tx.loans_made; queue->tx.loans_ended++) {
+		struct loan *loan = &queue->tx.loans[queue->tx.loans_ended % MAX_TX_BUFFERS];
+
+		if (rte_mbuf_refcnt_read(loan->buffer) > 1)
+			break;
+		loan->buffer->buf_iova = loan->own_iova;
+		rte_pktmbuf_free_seg(loan->buffer);
+		if (loan->token)
+			dpdk_os_sent(loan->token);
+	}
 }
 
 static struct rte_mbuf *take_buffer(struct dpdk_queue *queue)
@@ -164,6 +174,27 @@ void dpdk_tx_write(struct dpdk_queue *queue, const void *from, uint32_t size)
 		from = (const char *)from + piece;
 		size -= piece;
 	}
+}
+
+/* Each piece takes a buffer, so that a frame that found buffers still finds descriptors. */
+void dpdk_tx_lend(struct dpdk_queue *queue, __u64 iova, uint32_t size, void *token)
+{
+	struct rte_mbuf *frame = queue->tx.frames[queue->tx.count - 1];
+
+	frame->pkt_len += size;
+	do {
+		struct rte_mbuf *previous = queue->tx.buffer, *buffer = take_buffer(queue);
+
+		previous->next = buffer;
+		frame->nb_segs++;
+		buffer->data_len = RTE_MIN(size, (uint32_t)queue->tx.room);
+		size -= buffer->data_len;
+		queue->tx.loans[queue->tx.loans_made++ % MAX_TX_BUFFERS] =
+			(struct loan){ buffer, buffer->buf_iova, size ? NULL : token };
+		rte_mbuf_refcnt_set(buffer, 2);
+		buffer->buf_iova = iova - buffer->data_off;
+		iova += buffer->data_len;
+	} while (size);
 }
 
 void dpdk_tx_flush(struct dpdk_queue *queue)

@@ -8,6 +8,13 @@
 
 #include "dpdk/cards.h"
 
+/* A transmit buffer that points at the caller's bytes, and has a second reference meanwhile. */
+struct loan {
+	struct rte_mbuf *buffer;
+	rte_iova_t own_iova;
+	void *token; /* in the last of a frame */
+};
+
 struct dpdk_queue {
 	uint16_t port, index;
 	struct {
@@ -27,6 +34,8 @@ struct dpdk_queue {
 		struct rte_mbuf *frames[BURST];
 		uint16_t count;
 		struct rte_mbuf *buffer; /* the last one of the last frame */
+		struct loan loans[MAX_TX_BUFFERS];
+		unsigned int loans_made, loans_ended;
 	} tx __rte_cache_aligned;
 };
 

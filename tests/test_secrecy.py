@@ -13,13 +13,16 @@ from rkt_io.image import MIB, copy_image, create_image
 from rkt_io.images import integrity
 from rkt_io.luks import encrypt_image
 from rkt_io.runtime import Enclave
-from support import ENCLAVE_IP, TAP_OPTIONS
+from support import ENCLAVE_IP, ENCLAVE_IP6, TAP_OPTIONS
 from tunnel import ENCLAVE_INNER, ENCLAVE_PORT, Wire, far_end, option
 
 MARKER = random.Random(6).randbytes(16)
 # So little that the capture has room for it.
 PAYLOAD = MARKER * 2048
-SERVE = f"""head -c {len(PAYLOAD)} >/file; sync; echo 3 >/proc/sys/vm/drop_caches; cat /file"""
+# One large write, which TCP would put straight into host memory if it might.
+SEND = f"dd if=/file bs={len(PAYLOAD)} status=none"
+SERVE = f"head -c {len(PAYLOAD)} >/file; sync; echo 3 >/proc/sys/vm/drop_caches; {SEND}"
+ONE_COPY = ("--sysctl", "dev.rkt_io.one_copy_tcp=1", "--sysctl", "dev.rkt_io.one_copy_disk=1")
 SCRIPT = f"echo ready; nc -l -p {PORT} -e sh -c '{SERVE}'; read _"
 
 
@@ -74,7 +77,7 @@ def is_in_host_memory(enclave):
 def test_where_the_marker_shows(plain, tap, tmp_path, key_file, protection, tunnel, expected):
     image, seen = tmp_path / "disk.img", set()
     options = ["--sgx", "emulated", *TAP_OPTIONS, *make_image(plain, image, protection, key_file)]
-    options += option(tmp_path) if tunnel else []
+    options += [*ONE_COPY, *(option(tmp_path) if tunnel else [])]
     with (
         far_end(tap, f"Endpoint = {ENCLAVE_IP}:{ENCLAVE_PORT}")
         if tunnel
@@ -97,3 +100,15 @@ def test_where_the_marker_shows(plain, tap, tmp_path, key_file, protection, tunn
     seen |= {"wire"} if any(MARKER in frame for frame in frames) else set()
     seen |= {"image"} if MARKER in image.read_bytes() else set()
     assert seen == expected
+
+
+@pytest.mark.parametrize("ip", ["127.0.0.1", "::1", ENCLAVE_IP, ENCLAVE_IP6])
+def test_what_the_program_sends_to_itself_stays_inside(tap, tmp_path, key_file, ip):
+    plain = create_image(tmp_path / "plain.img", ["busybox"], {"/file": PAYLOAD}, free_size=MIB)
+    image = encrypt_image(plain, tmp_path / "disk.img", key_file)
+    script = f"""nc -l -p {PORT} -e {SEND} &
+        until nc {ip} {PORT} -e cmp /file -; do sleep 0.1; done; echo arrived; read _"""
+    options = ["--sgx", "emulated", *TAP_OPTIONS, *ONE_COPY, "--key-file", key_file]
+    with Enclave(image, "sh", "-c", script, options=options, namespace=tap) as enclave:
+        enclave.wait_for("arrived")
+        assert not is_in_host_memory(enclave)

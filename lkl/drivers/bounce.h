@@ -7,6 +7,7 @@
 #include <linux/sizes.h>
 
 #include "enclave/pci.h"
+#include "one_copy.h"
 
 #define BOUNCE_PAGES (SZ_4M / PAGE_SIZE)
 
@@ -45,6 +46,10 @@ static inline void bounce_copy(struct request *request, char __host *buffer)
 	struct req_iterator iterator;
 	struct bio_vec piece;
 
+	if (request->crypt_ctx) {
+		xts_across_edge(request, buffer);
+		return;
+	}
 	/* Without high memory, a piece of several pages is contiguous. */
 	rq_for_each_bvec(piece, request, iterator) {
 		if (req_op(request) == REQ_OP_READ)

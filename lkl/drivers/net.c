@@ -135,6 +135,7 @@ static int __init nic_register(struct dpdk_port *port, const struct dpdk_port_in
 		nic_watch_link(nic);
 	else
 		netif_carrier_on(netdev);
+	payload_offer(netdev, info->spare_size);
 	lkl_poller_start_everywhere(&nic->poller);
 	return 0;
 }

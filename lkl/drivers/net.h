@@ -8,6 +8,7 @@
 
 #include "dpdk/port.h"
 #include "net_filter.h"
+#include "one_copy.h"
 
 /* NAPI serialises the receive calls of `dpdk`, and the lock of `tx` its transmit calls. */
 struct nic_queue {

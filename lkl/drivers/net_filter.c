@@ -35,6 +35,11 @@ int nic_set_filter(struct net_device *netdev, struct ifreq *request, void __user
 	return 0;
 }
 
+bool nic_filter_is_set(void)
+{
+	return rcu_access_pointer(filter);
+}
+
 bool nic_filter_passes(const struct sk_buff *skb, bool leaving)
 {
 	unsigned int size = min(skb->len, VERDICT_HEAD_SIZE);

@@ -9,6 +9,7 @@
 #include <linux/tcp.h>
 #include <linux/udp.h>
 
+#include "enclave/pci.h"
 #include "net.h"
 
 static bool card_can_parse(const struct sk_buff *skb, int link_size, int ip_size, int l4_size)
@@ -98,6 +99,19 @@ static bool prepare_for_parsing(struct sk_buff *skb, struct dpdk_tx_frame *frame
 	return true;
 }
 
+/* The card reads it in place, so it must not be written again until it is sent. */
+static void lend_payload(struct dpdk_queue *queue, const skb_frag_t *fragment)
+{
+	lkl_payload_get(skb_frag_net_iov(fragment));
+	dpdk_tx_lend(queue, dma_window_iova(payload_address(fragment)), skb_frag_size(fragment),
+		     skb_frag_net_iov(fragment));
+}
+
+void dpdk_os_sent(void *token)
+{
+	lkl_payload_put(token);
+}
+
 static bool copy_out(struct dpdk_queue *queue, struct sk_buff *skb,
 		     const struct dpdk_port_info *info)
 {
@@ -114,6 +128,10 @@ static bool copy_out(struct dpdk_queue *queue, struct sk_buff *skb,
 	shared = skb_shinfo(skb);
 	dpdk_tx_begin(queue, &frame);
 	dpdk_tx_write(queue, skb->data, skb_headlen(skb));
+	if (!skb_frags_readable(skb)) {
+		lend_payload(queue, shared->frags);
+		return true;
+	}
 	for (unsigned int i = 0; i < shared->nr_frags; i++)
 		dpdk_tx_write(queue, skb_frag_address(&shared->frags[i]),
 			      skb_frag_size(&shared->frags[i]));

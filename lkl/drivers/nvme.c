@@ -187,6 +187,8 @@ static blk_status_t submit(struct nvme_disk *disk, struct request *request, bool
 
 	if (!translate(disk, request, state))
 		return BLK_STS_NOTSUPP;
+	if (!xts_is_whole(request))
+		return BLK_STS_IOERR;
 	/* The block layer only warns of a write to a disk that is read-only. */
 	if (unlikely(disk->spdk.read_only) && op_is_write(req_op(request)))
 		return BLK_STS_IOERR;

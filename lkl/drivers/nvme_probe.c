@@ -73,6 +73,7 @@ static const char *__init add_block_device(struct nvme_controller *controller,
 	disk->gendisk->flags |= GENHD_FL_NO_PART;
 	set_capacity(disk->gendisk, disk->spdk.sectors << disk->sector_shift);
 	set_disk_ro(disk->gendisk, disk->spdk.read_only);
+	xts_offer(disk->gendisk);
 	return add_disk(disk->gendisk) ? NO_MEMORY : NULL;
 }
 

@@ -203,6 +203,8 @@ static blk_status_t submit(struct disk *disk, struct queue *queue, struct reques
 
 	if (!translate(request, state))
 		return BLK_STS_NOTSUPP;
+	if (!xts_is_whole(request))
+		return BLK_STS_IOERR;
 	/* Not BLK_STS_DEV_RESOURCE: room may come before the request is back in line. */
 	if (is_sync(state) && !begin_sync(disk))
 		return BLK_STS_RESOURCE;
@@ -311,6 +313,7 @@ static bool __init add_block_device(struct disk *disk, unsigned int number, u64 
 	disk->gendisk->flags |= GENHD_FL_NO_PART;
 	set_capacity(disk->gendisk, size >> SECTOR_SHIFT);
 	set_disk_ro(disk->gendisk, read_only);
+	xts_offer(disk->gendisk);
 	return !add_disk(disk->gendisk);
 }
 

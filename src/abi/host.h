@@ -29,6 +29,7 @@
 #define HOST_PCI_WRITE 13
 #define HOST_PCI_NOTIFY 14
 #define HOST_CONSOLE_NOTIFY 15 /* described in abi/console.h */
+#define HOST_IO_CALL 16 /* described in abi/io_calls.h */
 #define HOST_QUOTING 32 /* described in abi/quoting.h */
 #define HOST_DEBUG 48 /* described in abi/debug.h */
 

@@ -30,6 +30,8 @@
 #define HOST_PCI_NVME_DMA_SIZE(cpus) ((1 + 5ULL * (cpus)) << 20)
 /* And the driver of one network card. */
 #define HOST_PCI_NET_DMA_SIZE (10ULL << 20)
+/* A software card has this much more, for what TCP sends. */
+#define HOST_PCI_NET_SPARE_SIZE (4ULL << 20)
 
 /*
  * Without this flag the device is a real one, and registers are loads and stores in the BARs. With

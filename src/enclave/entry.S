@@ -109,6 +109,7 @@ enclave_entry:
 	.globl	host_call
 	.type	host_call, @function
 host_call:
+	lock incq host_call_count(%rip)
 	push	%rbp
 	push	%rbx
 	push	%r12
@@ -248,6 +249,12 @@ refusals_end:
 	xor	%r15d, %r15d
 	enclu
 	ud2
+
+	.bss
+	.balign	64
+	.globl	host_call_count
+host_call_count:
+	.skip	64
 
 	.section .rodata
 /* An XSAVE area with every component in its initial state. XRSTOR reads MXCSR regardless. */

@@ -12,6 +12,7 @@
 #include "loader/debug/debug.h"
 #include "loader/devices/devices.h"
 #include "loader/devices/drive.h"
+#include "loader/devices/io_calls.h"
 #include "loader/devices/net.h"
 #include "loader/devices/vfio.h"
 #include "loader/enclave.h"
@@ -36,15 +37,21 @@ static const char *library_file(const char *name)
 	return path;
 }
 
+static void require(bool succeeded, const struct device_error *error)
+{
+	if (!succeeded)
+		report_fail("%s", error->text);
+}
+
 static struct device *opened(struct device *device, const struct device_error *error)
 {
-	if (!device)
-		report_fail("%s", error->text);
+	require(device, error);
 	return device;
 }
 
 static const struct host_pci *start_devices(const struct options *options)
 {
+	const uint8_t *mac = options->has_mac ? options->mac : NULL;
 	struct device *devices[LAUNCH_MAX_DISKS + 2];
 	const struct host_pci *pci;
 	struct device_error error;
@@ -58,18 +65,23 @@ static const struct host_pci *start_devices(const struct options *options)
 			.cpus = options->cpus,
 		};
 
-		if (vfio_address(disk.path))
+		if (options->io != IO_DIRECT)
+			require(io_calls_open_disk(&disk, &error), &error);
+		else if (vfio_address(disk.path))
 			devices[count++] = opened(drive_open(&disk, &error), &error);
 		else if (!options->disks[i].on_uring)
 			devices[count++] = opened(nvme_open(&disk, &error), &error);
-		else if (!uring_open(&disk, i, &error))
-			report_fail("%s", error.text);
+		else
+			require(uring_open(&disk, i, &error), &error);
 	}
-	if (options->tap || options->user_net) {
+	if (options->io != IO_DIRECT) {
+		require(!options->tap || io_calls_open_tap(options->tap, mac, &error), &error);
+		devices[count++] = io_calls_device(options->io);
+	} else if (options->tap || options->user_net) {
 		struct net_options card = {
 			.tap = options->tap,
 			.user = &options->user_network,
-			.mac = options->has_mac ? options->mac : NULL,
+			.mac = mac,
 			.mtu = options->mtu,
 		};
 
@@ -121,6 +133,8 @@ static long serve(unsigned int cpu, unsigned long call, const unsigned long args
 	(void)cpu;
 	if (call == HOST_CONSOLE_NOTIFY)
 		return console_notify(args[0]);
+	if (call == HOST_IO_CALL)
+		return io_calls_serve(args[0]);
 	if (call == HOST_QUOTING)
 		return quoting_call(args[0]);
 	if (call == HOST_DEBUG)

@@ -60,6 +60,19 @@ static const char *set_memory(struct options *options, const char *value)
 	return NULL;
 }
 
+static const char *set_io(struct options *options, const char *value)
+{
+	if (!strcasecmp(value, "direct"))
+		options->io = IO_DIRECT;
+	else if (!strcasecmp(value, "exits"))
+		options->io = IO_EXITS;
+	else if (!strcasecmp(value, "queue"))
+		options->io = IO_QUEUE;
+	else
+		return "expected direct, exits or queue";
+	return NULL;
+}
+
 static const char *set_signed(struct options *options, const char *value)
 {
 	options->signed_path = value;
@@ -365,6 +378,9 @@ const struct option_row option_table[] = {
 	{ .letter = 'm', .name = "memory", .value = "SIZE", .set = set_memory,
 	  .variables = "HEAP",
 	  .help = "the most memory to use, such as 512M (default: 2G)" },
+	{ .name = "io", .value = "direct|exits|queue", .set = set_io,
+	  .help = "for comparison, do I/O as older runtimes do: with\n"
+		  "an exit for each request, or a queue of host calls" },
 	{ .name = "signed", .value = "FILE", .set = set_signed,
 	  .help = "start a production enclave from a bundle of\n"
 		  "`rkt-io sign`, which decides all but the devices" },

@@ -111,6 +111,21 @@ static void check_network(const struct options *options)
 	}
 }
 
+static void check_io_mode(const struct options *options)
+{
+	bool is_plain = options->tap || !options_have_card(options);
+
+	if (options->io == IO_DIRECT)
+		return;
+	if (!has_pci_drivers)
+		report_fail("--io: this build has only io_uring and AF_XDP");
+	for (unsigned int i = 0; i < options->disk_count; i++)
+		is_plain &= !options->disks[i].on_uring && !vfio_address(options->disks[i].source);
+	if (!is_plain)
+		report_fail(
+			"--io exits and --io queue take only image files, block devices and a TAP");
+}
+
 /* A source that was seen to before stays as it is. */
 static void choose_disk_drivers(struct options *options)
 {
@@ -187,6 +202,7 @@ void options_parse(struct options *options, char **argv)
 	else
 		verity_finish(options);
 	check_network(options);
+	check_io_mode(options);
 	if (options->user_net)
 		user_plan(options);
 	tunnel_check_options(options);

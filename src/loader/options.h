@@ -6,6 +6,7 @@
 #include "abi/debug.h"
 #include "abi/launch.h"
 #include "loader/buffer.h"
+#include "loader/devices/io_calls.h"
 #include "loader/devices/rings/rings.h"
 #include "loader/devices/user/network.h"
 #include "loader/enclave.h"
@@ -29,6 +30,7 @@ struct options {
 	enum enclave_mode sgx;
 	unsigned int cpus;
 	uint64_t memory;
+	enum io_mode io;
 	const char *signed_path, *aesm;
 	struct bundle *bundle; /* with --signed */
 

@@ -98,6 +98,7 @@ static void print_name(FILE *file, const char *name, size_t most)
 static void print_stats(FILE *file, const struct options *options,
 			const struct launch_result *result)
 {
+	const char *by_calls = options->io == IO_DIRECT ? NULL : "host-calls";
 	struct enclave_counters counters = enclave_counters();
 
 	fprintf(file, "{\n  \"sgx\": \"%s\",\n", enclave_is_emulated() ? "emulated" : "hardware");
@@ -111,7 +112,9 @@ static void print_stats(FILE *file, const struct options *options,
 		const struct launch_disk_result *disk = &result->disks[i];
 
 		fprintf(file, "%s\n    {\"driver\": \"%s\", \"cipher_driver\": ", i ? "," : "",
-			options->disks[i].on_uring ? "uring" : "spdk");
+			by_calls			   ?:
+				options->disks[i].on_uring ? "uring" :
+							     "spdk");
 		print_name(file, disk->cipher_driver, sizeof(disk->cipher_driver));
 		fprintf(file, ", \"reads\": %llu, \"writes\": %llu}", disk->reads, disk->writes);
 	}
@@ -119,8 +122,10 @@ static void print_stats(FILE *file, const struct options *options,
 	if (options_have_card(options))
 		fprintf(file,
 			"\n    {\"driver\": \"%s\", \"rx_packets\": %llu, \"tx_packets\": %llu}\n  ",
-			*options->xdp.interface ? "xdp" : "dpdk", result->rx_packets,
-			result->tx_packets);
+			by_calls			?:
+				*options->xdp.interface ? "xdp" :
+							  "dpdk",
+			result->rx_packets, result->tx_packets);
 	fputs("]\n}\n", file);
 }
 

@@ -41,12 +41,14 @@ static unsigned int disk_count;
 
 #define for_each_disk(disk) for (struct disk *disk = disks; disk < disks + disk_count; disk++)
 
-/* A disk on io_uring has its own number. The NVMe drives are the other disks, in their order. */
+/* The NVMe drives are, in their order, the disks that have no device with their own number. */
 static void find_drive(struct disk *disk, unsigned int number)
 {
 	static unsigned int nvme_count;
 
 	snprintf(disk->device, sizeof(disk->device), "/dev/uring%u", number);
+	if (access(disk->device, F_OK))
+		snprintf(disk->device, sizeof(disk->device), "/dev/host%u", number);
 	if (access(disk->device, F_OK))
 		snprintf(disk->device, sizeof(disk->device), "/dev/nvme%un1", nvme_count++);
 	strcpy(disk->drive, disk->device + strlen("/dev/"));

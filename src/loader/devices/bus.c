@@ -134,6 +134,19 @@ static void *map_window(uint64_t size, struct device_error *error)
 		      NULL;
 }
 
+uint32_t device_read_nothing(struct device *device, unsigned int bar, uint32_t offset,
+			     unsigned int width)
+{
+	(void)device, (void)bar, (void)offset, (void)width;
+	return UINT32_MAX;
+}
+
+void device_write_nothing(struct device *device, unsigned int bar, uint32_t offset,
+			  unsigned int width, uint32_t value)
+{
+	(void)device, (void)bar, (void)offset, (void)width, (void)value;
+}
+
 static bool add_function(struct device *device, unsigned int index, struct device_error *error)
 {
 	struct host_pci_function *function = &bus.pci.functions[index];

@@ -67,6 +67,12 @@ struct device {
 void device_set_identity(struct device *device, uint16_t vendor, uint16_t id, uint32_t class_code,
 			 uint8_t revision);
 
+/* For a device without control registers. */
+uint32_t device_read_nothing(struct device *device, unsigned int bar, uint32_t offset,
+			     unsigned int width);
+void device_write_nothing(struct device *device, unsigned int bar, uint32_t offset,
+			  unsigned int width, uint32_t value);
+
 /* Where this range of bus addresses is mapped, or NULL unless it is wholly in the DMA window. */
 void *device_dma(uint64_t iova, uint64_t size);
 

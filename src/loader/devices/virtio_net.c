@@ -192,7 +192,7 @@ struct device *virtio_net_open(struct net_backend *backend, const uint8_t mac[ET
 
 	virtio = &card->virtio;
 	virtio->device.ops = &card_ops;
-	virtio->device.dma_size = HOST_PCI_NET_DMA_SIZE;
+	virtio->device.dma_size = HOST_PCI_NET_DMA_SIZE + HOST_PCI_NET_SPARE_SIZE;
 	virtio->offered_features = backend->offloads | 1 << VIRTIO_NET_F_MAC;
 	virtio->required_features = 1 << VIRTIO_NET_F_MRG_RXBUF;
 	/* No feature is offered that has a field after the address. */

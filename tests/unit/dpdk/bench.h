@@ -129,6 +129,12 @@ void dpdk_os_log(const char *format, va_list arguments)
 	fflush(stdout);
 }
 
+/* The token counts the times that it came back. */
+void dpdk_os_sent(void *token)
+{
+	++*(unsigned int *)token;
+}
+
 void dpdk_os_fail(const char *how)
 {
 	if (!bench.expected_failure || !strstr(how, bench.expected_failure) ||

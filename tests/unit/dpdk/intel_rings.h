@@ -156,7 +156,7 @@ static void tx_waits_for_room_and_frees_in_order(void)
 	bench_open();
 	for (; dpdk_tx_has_room(bench.queue); count++)
 		send_bytes(60);
-	CHECK_EQ(count, INTEL_TX_BUFFERS - 16);
+	CHECK_EQ(count, INTEL_TX_BUFFERS - 17);
 	for (unsigned int i = 1; i < count; i++)
 		tx_ring()[i][1] = sent_status;
 	dpdk_tx_reclaim(bench.queue);

@@ -107,6 +107,35 @@ static void reports_the_card(void)
 	CHECK_EQ(dpdk_port_set_mtu(bench.port, ETH_MIN_MTU - 1), -EINVAL);
 }
 
+static void sends_lent_bytes_and_gives_them_back_only_then(void)
+{
+	uint8_t *payload;
+
+	bench_open();
+	bench.on_sent = check_sent;
+	payload = dma_window_alloc(DPDK_MAX_FRAME, 0);
+	for (unsigned int i = 0; i < 4 * RING_SIZE; i++) {
+		size_t size = random_size() % 65000, skew = random() % 8;
+		unsigned int returns = 0;
+
+		fill(&expected, ETH_HLEN + size);
+		memcpy(payload + skew, expected.frame + ETH_HLEN, size);
+		dpdk_tx_begin(bench.queue, &(struct dpdk_tx_frame){});
+		dpdk_tx_write(bench.queue, expected.frame, ETH_HLEN);
+		dpdk_tx_lend(bench.queue, dma_window_iova(payload + skew), size, &returns);
+		dpdk_tx_flush(bench.queue);
+		CHECK_EQ(returns, 0);
+		bench_run_card();
+		dpdk_tx_reclaim(bench.queue);
+		CHECK_EQ(returns, 1);
+		CHECK(dpdk_tx_is_empty(bench.queue));
+		/* The same buffers, with their own addresses again. */
+		send_plain(random_size());
+		bench_run_card();
+		CHECK_EQ(sent_count, 2 * (i + 1));
+	}
+}
+
 static void works_without_offloads(void)
 {
 	bench.card->virtio.offered_features &= ~ALL_OFFLOADS;
@@ -204,7 +233,7 @@ static void waits_for_room_and_asks_to_be_woken(void)
 	for (fill(&expected, DPDK_MAX_FRAME); dpdk_tx_has_room(bench.queue); count++)
 		give(&expected, (struct dpdk_tx_frame){});
 	dpdk_tx_flush(bench.queue);
-	CHECK_EQ(count, RING_SIZE / 4);
+	CHECK_EQ(count, RING_SIZE / 4 - 1);
 	CHECK(!dpdk_tx_has_room(bench.queue));
 	bench_run_card();
 	CHECK_EQ(sent_count, count + 1);
@@ -633,6 +662,7 @@ int main(void)
 
 	bench.plug_in = bench_plug_in_virtio;
 	SURVIVES(reports_the_card);
+	SURVIVES(sends_lent_bytes_and_gives_them_back_only_then);
 	SURVIVES(works_without_offloads);
 	SURVIVES(carries_every_size_and_wraps_its_indices);
 	SURVIVES(drops_frames_of_impossible_sizes_at_the_card);

@@ -15,3 +15,8 @@ $(DECODER)/decoder.o: $(LINUX_STAMP)
 DECODER_TESTS := $(addprefix $(B)/tests/unit/lkl/arch/lkl/kernel/,accesses_test patch_window_test)
 $(DECODER_TESTS): $(DECODER)/decoder.o
 $(DECODER_TESTS): TEST_CFLAGS += $(DECODER_CFLAGS)
+
+# The very object that is linked into the enclave.
+$(B)/tests/unit/lkl/xts_test: TEST_LIBS += $(KERNEL_OUT)/arch/x86/crypto/aes-xts-avx-x86_64.o \
+	-z noexecstack
+$(B)/tests/unit/lkl/xts_test: $(LIB)/enclave.elf

@@ -132,6 +132,13 @@ SYM_FUNC_START(lkl_copy_user)
 	ret
 SYM_FUNC_END(lkl_copy_user)
 
+/* In units of 8 bytes, as host memory needs. Returns how many were not copied. */
+SYM_FUNC_START(lkl_copy_user_units)
+	mov	%rdx, %rcx
+	access .Lremainder, rep movsq
+	jmp	.Lremainder
+SYM_FUNC_END(lkl_copy_user_units)
+
 SYM_FUNC_START(lkl_clear_user)
 	xor	%eax, %eax
 	mov	%rsi, %rcx

@@ -101,23 +101,10 @@ static int monitor_wait_fd(struct device *device)
 	return events;
 }
 
-static uint32_t read_nothing(struct device *device, unsigned int bar, uint32_t offset,
-			     unsigned int width)
-{
-	(void)device, (void)bar, (void)offset, (void)width;
-	return UINT32_MAX;
-}
-
-static void write_nothing(struct device *device, unsigned int bar, uint32_t offset,
-			  unsigned int width, uint32_t value)
-{
-	(void)device, (void)bar, (void)offset, (void)width, (void)value;
-}
-
 static const struct device_ops monitor_ops = {
 	.hand_over = monitor_hand_over,
-	.read = read_nothing,
-	.write = write_nothing,
+	.read = device_read_nothing,
+	.write = device_write_nothing,
 	.poll = monitor_poll,
 	.wait_fd = monitor_wait_fd,
 	.remind = monitor_remind,
