@@ -20,6 +20,12 @@ KNOWN = (
         "still delivered; Linux 6.13 changed that",
         ("timers/posix_timers:7", "timers/posix_timers:9", "timers/posix_timers:10"),
     ),
+    Known(
+        "selftests",
+        "as on stock Linux 6.12.122, a step of the clock's frequency between two ticks leaves an "
+        "error, which is then paid back at up to 0.15 ppm",
+        ("timers/freq-step",),
+    ),
     Known("stress", "Landlock is not built", ("landlock",)),
     Known("stress", "seccomp is not built", ("seccomp",)),
     Known("stress", "there is no remap_file_pages: a page has one address", ("remap",)),
