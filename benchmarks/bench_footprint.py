@@ -11,20 +11,12 @@ from rkt_io.host import Argument
 from rkt_io.image import create_image
 from rkt_io.luks import encrypt_image, generate_key
 from rkt_io.netns import Namespace
+from rkt_io.process import family, run
 from rkt_io.runtime import Enclave, run_enclave
 
 IDLE_SECONDS = 2
 IDLE_CPU = Figure("idle CPU, all processes", "% of a core", below=2)
 IDLE_MEMORY = Figure("idle resident memory, all processes", "MiB", below=150)
-
-
-def threads(pid: int) -> list[Path]:
-    return list(Path(f"/proc/{pid}/task").iterdir())
-
-
-def family(pid: int) -> list[int]:
-    children = (int(child) for t in threads(pid) for child in (t / "children").read_text().split())
-    return [pid, *(member for child in children for member in family(child))]
 
 
 def cpu_seconds(pids: Sequence[int]) -> float:
@@ -39,14 +31,18 @@ def resident_mib(pids: Sequence[int]) -> float:
 
 
 def start_up(title: str, image: Path, options: list[Argument], net: Namespace | None) -> Experiment:
-    figure = Figure(f"start, /bin/true and exit, {title}", "s", below=1)
+    figure = Figure(f"start, /bin/true and exit, {title}", "ms", below=200)
+    in_starts = Figure("  in starts of Debian's Python", "", below=20)
 
     def enclave() -> dict[str, float]:
         start = time.monotonic()
         run_enclave(image, "/bin/true", options=options, namespace=net).check()
-        return {figure.name: time.monotonic() - start}
+        middle = time.monotonic()
+        run("/usr/bin/python3", "-I", "-c", "").check()
+        ours, pythons = middle - start, time.monotonic() - middle
+        return {figure.name: 1000 * ours, in_starts.name: ours / pythons}
 
-    return Experiment([figure], enclave)
+    return Experiment([figure, in_starts], enclave)
 
 
 def experiments(work: Path) -> Iterator[Experiment]:

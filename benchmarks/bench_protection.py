@@ -16,7 +16,7 @@ from harness import Experiment, Figure
 from rkt_io.host import Argument
 from rkt_io.image import create_image
 from rkt_io.images import integrity
-from rkt_io.lab.wireguard import KeyPair, generate_keys, wireguard_go
+from rkt_io.lab.wireguard import generate_keys, tunnel_settings, wireguard_go
 from rkt_io.luks import encrypt_image, generate_key
 from rkt_io.netns import Namespace
 from rkt_io.process import Process
@@ -31,13 +31,6 @@ DISK_LOADS = [
 ]
 
 
-def settings(own: KeyPair, peer: KeyPair, peer_address: str, *, interface: str = "") -> str:
-    return (
-        f"[Interface]\nPrivateKey = {own.private}\nListenPort = {PORT}\n{interface}\n"
-        f"[Peer]\nPublicKey = {peer.public}\nAllowedIPs = {peer_address}\n"
-    )
-
-
 def through_tunnel(
     name: str, client: Callable[[Namespace, str], float], image: Path, *namespaces: Namespace
 ) -> Experiment:
@@ -48,7 +41,7 @@ def through_tunnel(
 
     def measure(server: Process, ip: str) -> Mapping[str, float]:
         server.wait_for(ready)
-        text = settings(theirs, ours, SERVER_INNER) + f"Endpoint = {ip}:{PORT}\n"
+        text = tunnel_settings(theirs, ours, SERVER_INNER, PORT) + f"Endpoint = {ip}:{PORT}\n"
         with wireguard_go(clients, text, [f"{CLIENT_INNER}/24"]):
             measured = client(clients, SERVER_INNER)
             server.wait().check()
@@ -56,14 +49,16 @@ def through_tunnel(
 
     def in_enclave() -> Mapping[str, float]:
         file = image.with_name("wg0.conf")
-        file.write_text(settings(ours, theirs, CLIENT_INNER, interface=f"Address = {SERVER_INNER}"))
+        address = f"Address = {SERVER_INNER}"
+        file.write_text(tunnel_settings(ours, theirs, CLIENT_INNER, PORT, interface=address))
         options: list[Argument] = [*OPTIONS, "--wireguard", file]
         with Enclave(image, *command, options=options, namespace=clients) as server:
             return measure(server, ENCLAVE_IP)
 
     def natively() -> Mapping[str, float]:
+        text = tunnel_settings(ours, theirs, CLIENT_INNER, PORT)
         with (
-            wireguard_go(native, settings(ours, theirs, CLIENT_INNER), [f"{SERVER_INNER}/24"]),
+            wireguard_go(native, text, [f"{SERVER_INNER}/24"]),
             Process(native.command(*command), cwd=image.parent) as server,
         ):
             return measure(server, NATIVE_IP)

@@ -34,12 +34,7 @@ def compile_python() -> None:
 
 def build() -> None:
     shutil.rmtree(TREE, ignore_errors=True)
-    try:
-        run_tool("cp", "--archive", "--link", "-T", PACKAGES.resolve(), TREE)
-    except Error:
-        # Another file system than the cache's.
-        run_tool("cp", "--archive", "--remove-destination", "-T", PACKAGES.resolve(), TREE)
-    tree = Tree(TREE)
+    tree = Tree.of_packages(PACKAGES, TREE)
     for name, line in (("passwd", f"x:{USER}:{USER}::/tmp:/bin/sh"), ("group", f"x:{USER}:")):
         known = (PACKAGES / "etc" / name).read_text()
         tree.add(f"/etc/{name}", f"{known}tester:{line}\n".encode())

@@ -4,7 +4,6 @@
 import tempfile
 from pathlib import Path
 
-from rkt_io.host import Error, run_tool
 from rkt_io.image import MIB, Tree
 from support import built
 
@@ -16,15 +15,7 @@ def debian_tree(name):
 
 def copy_tree(name, root):
     """A Tree at `root`. Add to it and delete from it, but do not write into the files it has."""
-    source = debian_tree(name)
-    try:
-        run_tool("cp", "--archive", "--link", "-T", source, root)
-    except Error:
-        # Another file system than the cache's.
-        run_tool("cp", "--archive", "--remove-destination", "-T", source, root)
-    tree = Tree(root)
-    for path in ("etc/passwd", "etc/group"):
-        tree.add(path, source / path)
+    tree = Tree.of_packages(debian_tree(name), root)
     for path in ("var/lib", "var/log", "var/tmp"):
         (root / path).mkdir(parents=True, exist_ok=True)
     (root / "var/tmp").chmod(0o1777)

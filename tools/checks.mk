@@ -6,7 +6,7 @@ TOOLS_ENV := PYTHONPATH=$(CURDIR)/tools RKT_IO_BUILD=$(B) PYTHONDONTWRITEBYTECOD
 .PHONY: setup check demo test test-products lint format
 
 setup:
-	@tools/setup.sh build demo check
+	@tools/setup.sh build demo papers check
 
 IN_PARALLEL := --numprocesses 3 --dist loadfile
 QUICK_RING_TESTS := $(patsubst %,tests/software/test_%.py,fio nginx redis sqlite)
@@ -68,7 +68,7 @@ test-hardware: test-products $(VENV)/installed
 
 # A release's archive has no git to list our files.
 OUR_FOLDERS := benchmarks conformance dpdk lkl musl spdk src tests tools
-OUR_FILES := $(sort $(shell find $(wildcard $(OUR_FOLDERS)) -type f))
+OUR_FILES := reproduce.py $(sort $(shell find $(wildcard $(OUR_FOLDERS)) -type f))
 C_FILES := $(filter %.c %.h,$(OUR_FILES))
 PYTHON_FILES := $(filter %.py,$(OUR_FILES))
 

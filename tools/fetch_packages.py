@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0
-"""Unpack Debian 12 packages and their dependencies into a root file system, for the tests.
+"""Unpack Debian's packages and their dependencies into a root file system, for the tests.
 
 Nothing is installed and no package's script runs, so this needs no root. The cache holds each
 package once, unpacked, and the trees are made of hard links to those files: never write to one.
@@ -27,16 +27,17 @@ UNUSED = ("doc", "info", "lintian", "locale", "man")
 LISTS_LIFETIME_SECONDS = 3600
 # Counts the changes to this file that alter a tree.
 LAYOUT = 1
+SUITE = "bookworm"
 
 
-def download(cache: Path, names: Sequence[str]) -> list[Path]:
+def download(cache: Path, names: Sequence[str], suite: str) -> list[Path]:
     """The archives of these packages and of all that they depend on."""
-    state = cache / "apt"
+    state = cache / f"apt-{suite}"
     state.mkdir(parents=True, exist_ok=True)
     with (state / "lock").open("w") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
         updated = state / "updated"
-        apt = ["apt-get", *private_apt(state), "-oDir::Cache::pkgcache=pkgcache.bin"]
+        apt = ["apt-get", *private_apt(state, suite), "-oDir::Cache::pkgcache=pkgcache.bin"]
         apt += ["-oDebug::NoLocking=1", "-oAPT::Keep-Downloaded-Packages=1"]
         if not updated.exists() or time.time() - updated.stat().st_mtime > LISTS_LIFETIME_SECONDS:
             run(*apt, "--error-on=any", "update")
@@ -86,15 +87,17 @@ def link_into(tree: Path, package: Path) -> None:
             os.link(source, path, follow_symlinks=False)
 
 
-def fetch(cache: Path, names: Sequence[str]) -> Path:
+def fetch(cache: Path, names: Sequence[str], suite: str = SUITE) -> Path:
     """The tree of these packages, which is made if the cache lacks it."""
     wanted = sorted({*BASE, *names})
-    digest = hashlib.sha256(" ".join([str(LAYOUT), *wanted]).encode()).hexdigest()
+    digest = hashlib.sha256(
+        " ".join([str(LAYOUT), *{suite} - {SUITE}, *wanted]).encode()
+    ).hexdigest()
     tree = cache / "trees" / digest[:16]
     if tree.exists():
         return tree
     print(f"  FETCH   {' '.join(names)}", flush=True)
-    packages = [unpack(archive, cache) for archive in download(cache, wanted)]
+    packages = [unpack(archive, cache) for archive in download(cache, wanted, suite)]
     tree.parent.mkdir(exist_ok=True)
     with tempfile.TemporaryDirectory(dir=cache, prefix=".partial-") as work:
         root = Path(work, "root").resolve()
@@ -114,10 +117,11 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("cache", type=Path)
     parser.add_argument("link", type=Path, help="becomes a symbolic link to the tree")
+    parser.add_argument("--suite", default=SUITE)
     parser.add_argument("packages", nargs="+")
-    arguments = parser.parse_args()
+    arguments = parser.parse_intermixed_args()
     try:
-        tree = fetch(arguments.cache.absolute(), arguments.packages)
+        tree = fetch(arguments.cache.absolute(), arguments.packages, arguments.suite)
         (tree / STAMP).touch()
         arguments.link.parent.mkdir(parents=True, exist_ok=True)
         arguments.link.unlink(missing_ok=True)

@@ -57,6 +57,11 @@ TARBALLS = {
         "musl_1.2.5.orig.tar.gz",
         "a9a118bbe84d8764da0ea0d28b3ab3fae8477fc7e4085d90102b8596fc7c75e4",
     ),
+    "sqlite": Tarball(
+        "sqlite3",
+        "sqlite3_3.40.1.orig.tar.xz",
+        "aaa776260ab4dc976db34aa7891819484c8676b5b2783123ebc6301e2ca5d655",
+    ),
     # Debian's only copy of SPDK is the one in Ceph.
     "spdk": Tarball(
         "ceph",

@@ -10,6 +10,7 @@ import subprocess
 import tempfile
 from collections.abc import Iterable, Mapping
 from pathlib import Path
+from typing import Self
 
 from .host import MIB as MIB
 from .host import Argument, Error, find_program, run_tool
@@ -38,6 +39,19 @@ class Tree:
         (root / "tmp").chmod(0o1777)
         for destination, content in BASE_FILES.items():
             self.add(destination, content)
+
+    @classmethod
+    def of_packages(cls, packages: Path, root: Path) -> Self:
+        """From a `debian_tree`. Add and delete, but do not write into the files that it has."""
+        try:
+            run_tool("cp", "--archive", "--link", "-T", packages.resolve(), root)
+        except Error:
+            # Another file system than the cache's.
+            run_tool("cp", "--archive", "--remove-destination", "-T", packages.resolve(), root)
+        tree = cls(root)
+        for path in ("etc/passwd", "etc/group"):
+            tree.add(path, packages / path)
+        return tree
 
     def place(self, destination: Argument) -> Path:
         """The host's name for a path in the image. Makes the folders above it."""

@@ -73,6 +73,18 @@ class Process:
     def send_signal(self, number: int) -> None:
         self.popen.send_signal(number)
 
+    def write(self, text: str) -> None:
+        assert self.popen.stdin
+        # If it has ended, the next wait shows why.
+        with contextlib.suppress(BrokenPipeError):
+            os.write(self.popen.stdin.fileno(), text.encode())
+
+    def take_output(self) -> str:
+        """What wait_for() has read of standard output since the last call."""
+        output = self._seen[0].decode(errors="replace")
+        self._seen[0].clear()
+        return output
+
     def wait_for(self, text: str, timeout: float = 60) -> None:
         """Wait until standard output or error has shown `text`."""
         deadline = time.monotonic() + timeout
@@ -108,6 +120,16 @@ class Process:
             bytes(self._seen[0]) + stdout,
             (self._seen[1] + stderr).decode(errors="replace"),
         )
+
+
+def family(pid: int) -> list[int]:
+    """The process and all below it."""
+    threads = Path(f"/proc/{pid}/task").glob("*/children")
+    children = []
+    for thread in threads:
+        with contextlib.suppress(FileNotFoundError, ProcessLookupError):
+            children += thread.read_text().split()
+    return [pid, *(member for child in children for member in family(int(child)))]
 
 
 def run(*command: Argument, timeout: float = 60, cwd: Path | None = None) -> Result:

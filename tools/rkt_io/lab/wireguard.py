@@ -35,6 +35,16 @@ def generate_keys() -> KeyPair:
     return KeyPair(private, public.strip())
 
 
+def tunnel_settings(
+    own: KeyPair, peer: KeyPair, peer_address: str, port: int, *, interface: str = ""
+) -> str:
+    """`interface` has further lines for that section. Those for the peer can be appended."""
+    return (
+        f"[Interface]\nPrivateKey = {own.private}\nListenPort = {port}\n{interface}\n"
+        f"[Peer]\nPublicKey = {peer.public}\nAllowedIPs = {peer_address}\n"
+    )
+
+
 @contextlib.contextmanager
 def wireguard_go(namespace: Namespace, settings: str, addresses: Sequence[str]) -> Iterator[None]:
     """Gives the namespace a wg0 with these addresses. `settings` is a file for `wg setconf`."""

@@ -1,0 +1,35 @@
+# SPDX-License-Identifier: GPL-2.0
+"""Starting programs, and printing each command first."""
+
+import shlex
+import textwrap
+from collections.abc import Sequence
+
+from rkt_io.host import Argument
+from rkt_io.netns import Namespace
+from rkt_io.process import Process
+
+# For any one step. The longest is the generic AES on a slow disk, or a gigabyte through mcrypt.
+TIMEOUT = 1800
+
+
+def show(command: Sequence[Argument] | str, prompt: str = "$") -> None:
+    text = command if isinstance(command, str) else shlex.join(map(str, command))
+    print(textwrap.indent(textwrap.dedent(text).strip(), f"    {prompt} "), flush=True)
+
+
+def start(*command: Argument) -> Process:
+    show(command)
+    return Process(command)
+
+
+def run(*command: Argument) -> str:
+    """The standard output of a command that must succeed."""
+    with start(*command) as process:
+        return process.wait(TIMEOUT).check().stdout
+
+
+class ShownNamespace(Namespace):
+    def run(self, name: Argument, *arguments: Argument, timeout: float | None = 60) -> str:
+        show((name, *arguments), f"netns {self.pid} $")
+        return super().run(name, *arguments, timeout=timeout)

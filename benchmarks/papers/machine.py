@@ -1,0 +1,79 @@
+# SPDX-License-Identifier: GPL-2.0
+"""What the figures were measured on."""
+
+import hashlib
+import json
+import os
+import platform
+import re
+import time
+from datetime import date
+from pathlib import Path
+
+from rkt_io.host import Error, run_tool
+from rkt_io.runtime import BUILD, LOADER, REPOSITORY
+
+from . import gramine
+from .network import Network
+from .roots import MAIN
+
+IDLE_SECONDS = 0.2
+
+
+def commit() -> str:
+    try:
+        git = ("git", "-c", f"safe.directory={REPOSITORY}", "--no-optional-locks", "-C", REPOSITORY)
+        changed = run_tool(*git, "status", "--porcelain", "--untracked-files=no")
+        return run_tool(*git, "rev-parse", "HEAD").strip() + (", with changes" if changed else "")
+    except Error:
+        return "unknown: this is no git checkout"
+
+
+def find_sgx(work: Path) -> str:
+    mode, stats = os.environ.get("RKT_IO_SGX") or "auto", work / "stats.json"
+    run_tool(LOADER, "--sgx", mode, "--stats", stats, "--read-only", MAIN.image, "true")
+    return str(json.loads(stats.read_text())["sgx"])
+
+
+def free_cores() -> float:
+    def idle_seconds() -> float:
+        lines = map(str.split, Path("/proc/stat").read_text().splitlines())
+        ours = {f"cpu{core}" for core in os.sched_getaffinity(0)}
+        ticks = sum(int(words[4]) + int(words[5]) for words in lines if words[0] in ours)
+        return ticks / os.sysconf("SC_CLK_TCK")
+
+    before, start = idle_seconds(), time.monotonic()
+    time.sleep(IDLE_SECONDS)
+    share = (idle_seconds() - before) / (time.monotonic() - start)
+    return round(min(share, len(os.sched_getaffinity(0))), 1)
+
+
+class Machine:
+    def __init__(self, network: Network, work: Path, quick: bool) -> None:
+        self.sgx, self.cores = find_sgx(work), len(os.sched_getaffinity(0))
+        self.sgx_mode = "On SGX hardware" if self.sgx == "hardware" else "SGX is emulated"
+        self.brief = f"{self.cores} cores."
+        model = re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
+        memory = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGESIZE") / 2**30
+        drive = network.settings.drive
+        self.facts = {
+            "Machine": f"{model[1] if model else platform.machine()}, {self.cores} cores, "
+            f"{memory:.0f} GiB, Linux {platform.release()}",
+            "Mode": self.sgx_mode
+            + ("" if self.sgx == "hardware" else ": no memory encryption, and no EPC paging"),
+            "Runs": "quick: shorter and smaller than the papers'" if quick else "full",
+            "Network": network.describe(),
+            "Disk": f"the drive {drive}, with the same file system and encryption for all systems"
+            if drive
+            else "an image for the enclaves, without the host's cache; native has plain files "
+            "on the same disk, and encrypts nothing",
+            "Gramine": "installed" if gramine.is_installed() else "not installed",
+            "Commit": commit(),
+            "Runtime": run_tool(LOADER, "--version").strip(),
+        }
+        digest = hashlib.sha256(repr((self.facts, network.settings)).encode())
+        sources = sorted(Path(__file__).parent.glob("*.*"))
+        for path in (LOADER, *sorted(BUILD.glob("lib/rkt-io/*.*")), *sources):
+            digest.update(path.read_bytes())
+        self.identity = digest.hexdigest()
+        self.facts["Date"] = date.today().isoformat()

@@ -1,0 +1,180 @@
+# SPDX-License-Identifier: GPL-2.0
+"""One run of one system: a shell in it that takes scripts, its peer, and what its work costs."""
+
+import contextlib
+import os
+import textwrap
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from rkt_io.host import Argument, Error
+from rkt_io.lab.wireguard import generate_keys, tunnel_settings
+from rkt_io.process import Process, family
+from rkt_io.runtime import LOADER
+
+from . import gramine
+from .commands import TIMEOUT, run, show, start
+from .disks import Disk
+from .network import Network
+from .peers import enter
+from .roots import MAIN, Root
+from .systems import Kind, System
+
+OWN_INNER, PEER_INNER = "203.0.113.2", "203.0.113.1"
+TUNNEL_PORT = 51820
+# A real link takes seconds to come up.
+AWAIT_LINK = """
+    ip neighbour flush to "$0"
+    for _ in {1..150}; do ping -q -c 1 -W 0.2 "$0" >/dev/null && exit; done
+    echo "$0 does not answer" >&2; exit 1
+"""
+AWAIT_PORT = """
+    for _ in {1..2400}; do (: <"/dev/tcp/$0/$1") 2>/dev/null && exit; sleep 0.05; done
+    echo "nothing listens on port $1" >&2; exit 1
+"""
+
+
+@dataclass(frozen=True)
+class Site:
+    """What all runs of an experiment share."""
+
+    sgx: str
+    root: Root
+    work: Path
+    disk: Disk
+    # None for an experiment on the disk alone.
+    network: Network | None
+
+
+@dataclass
+class Cost:
+    cpu_seconds: float = 0
+    # None outside rkt-io.
+    exits: int | None = None
+
+
+class Session:
+    def __init__(self, site: Site, system: System, stack: contextlib.ExitStack) -> None:
+        """`stack` ends whatever still runs."""
+        self.site, self.system = site, system
+        self.link = site.network.plug(system.port, stack) if site.network else None
+        self.steps = 0
+        self.own_tunnel = self.peer_tunnel = self.ip = self.peer_ip = ""
+        if site.network:
+            self.ip, self.peer_ip = site.network.settings.own_ip, site.network.settings.remote_ip
+        outer_ip = self.ip
+        if system.through_tunnel:
+            self.plan_tunnel()
+
+        command = self.in_enclave() if system.kind == Kind.ENCLAVE else self.on_host(stack)
+        namespace = self.link and self.link.namespace
+        self.shell = stack.enter_context(
+            start(*namespace.command(*command) if namespace else command)
+        )
+        self.do(system.prelude)
+        if self.peer_tunnel:
+            idle = (*in_tunnel(self.peer_tunnel, PEER_INNER), "sh", "-c", "echo ready; cat")
+            tunnel = stack.enter_context(self.start_peer(*idle))
+            tunnel.wait_for("ready")
+            stack.callback(tunnel.wait)
+        if self.link:
+            forget = f"ip neighbour flush to {outer_ip}" if system.through_tunnel else ""
+            self.client("bash", "-c", forget + AWAIT_LINK, self.ip)
+
+    def plan_tunnel(self) -> None:
+        own, peer = generate_keys(), generate_keys()
+        address = f"Address = {OWN_INNER}" if self.system.kind == Kind.ENCLAVE else ""
+        self.own_tunnel = tunnel_settings(own, peer, PEER_INNER, TUNNEL_PORT, interface=address)
+        self.peer_tunnel = tunnel_settings(peer, own, OWN_INNER, TUNNEL_PORT)
+        self.peer_tunnel += f"Endpoint = {self.ip}:{TUNNEL_PORT}\n"
+        self.ip, self.peer_ip = OWN_INNER, PEER_INNER
+
+    def in_enclave(self) -> list[Argument]:
+        site, system = self.site, self.system
+        prefix = "uring:" if system.on_uring else ""
+        options: list[Argument] = ["--sgx", site.sgx, "--memory", "4G", *system.options]
+        options += ["--read-only", "--host-cache", "off", "--workdir", "/data"]
+        by_spdk = not system.on_uring and "--io" not in system.options
+        options += site.disk.for_enclave(prefix, by_spdk=by_spdk)
+        options += self.link.options if self.link else []
+        if self.own_tunnel:
+            (file := site.work / "wg0.conf").write_text(self.own_tunnel)
+            options += ["--wireguard", file]
+        return [LOADER, *options, f"{prefix}{site.root.image}", "bash", "-e"]
+
+    def on_host(self, stack: contextlib.ExitStack) -> list[Argument]:
+        site = self.site
+        data = stack.enter_context(site.disk.for_host())
+        if self.system.kind == Kind.GRAMINE:
+            return gramine.shell(site.root.folder, data, site.work, on_sgx=site.sgx == "hardware")
+        tunnel = in_tunnel(self.own_tunnel, OWN_INNER)
+        return [*enter(site.root.folder, data), *tunnel, "bash", "-e"]
+
+    def begin(self, script: str) -> Callable[[], str]:
+        """Returns a function that waits for the script to succeed, and gives its output."""
+        if script:
+            show(script, f"{self.system.name} $")
+        self.steps += 1
+        marker = f"[step {self.steps} is done]"
+        self.shell.take_output()
+        self.shell.write(f"{{ :\n{textwrap.dedent(script)}\n}} </dev/null\nprintf '{marker}'\n")
+
+        def finish() -> str:
+            self.shell.wait_for(marker, TIMEOUT)
+            return self.shell.take_output().partition(marker)[0]
+
+        return finish
+
+    def do(self, script: str) -> str:
+        return self.begin(script)()
+
+    def serve(self, script: str, port: int) -> None:
+        """Starts a server, whose errors show if it ends or stays silent."""
+        self.do(f"{textwrap.dedent(script).strip()} >&2 &")
+        try:
+            self.client("bash", "-c", AWAIT_PORT, self.ip, str(port))
+        except Error as error:
+            raise Error(f"{error}{self.shell.wait().stderr}") from None
+
+    def on_peer(self, *command: Argument, root: Root = MAIN) -> list[Argument]:
+        assert self.link
+        return self.link.peer.command(root, *command)
+
+    def client(self, *command: Argument, root: Root = MAIN) -> str:
+        return run(*self.on_peer(*command, root=root))
+
+    def start_peer(self, *command: Argument, root: Root = MAIN) -> Process:
+        return start(*self.on_peer(*command, root=root))
+
+    def totals(self) -> Cost:
+        exits = None
+        if self.system.kind == Kind.ENCLAVE:
+            exits = int(self.do("read count </proc/sys/dev/rkt_io/enclave_exits; echo $count"))
+        members = [*family(self.shell.pid), *(self.link.helpers if self.link else ())]
+        return Cost(sum(map(cpu_seconds, members)), exits)
+
+    @contextlib.contextmanager
+    def meter(self) -> Iterator[Cost]:
+        """The cost is known once the block has ended."""
+        before, cost = self.totals(), Cost()
+        yield cost
+        after = self.totals()
+        cost.cpu_seconds = after.cpu_seconds - before.cpu_seconds
+        if after.exits is not None and before.exits is not None:
+            cost.exits = after.exits - before.exits
+
+    def close(self) -> None:
+        """A server must have lived to the end."""
+        self.do('[ -z "$!" ] || { kill $!; wait $! || [ $? = 143 ]; }')
+        self.shell.wait(TIMEOUT).check()
+
+
+def in_tunnel(settings: str, address: str) -> list[str]:
+    return ["/opt/tunnel.sh", settings, f"{address}/24"] if settings else []
+
+
+def cpu_seconds(pid: int) -> float:
+    """Of all its threads, and of the children that it has waited for."""
+    fields = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()
+    return sum(map(int, fields[11:15])) / os.sysconf("SC_CLK_TCK")
