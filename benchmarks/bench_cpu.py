@@ -10,6 +10,14 @@ from rkt_io.process import run
 from rkt_io.runtime import BUILD, run_enclave
 
 MICRO = {libc: BUILD / f"benchmarks/programs/micro-{libc}" for libc in ("musl", "glibc")}
+# With the target of each.
+TESTS = (
+    ("getppid", "getppid", 5),
+    ("semaphore", "semaphore round trip", 5),
+    ("read", "cached 4 KiB read", 1.5),
+    ("pipe", "pipe round trip", 1.5),
+    ("loopback", "loopback TCP round trip", 1.5),
+)
 
 
 def experiments(work: Path) -> Iterator[Experiment]:
@@ -22,11 +30,11 @@ def experiments(work: Path) -> Iterator[Experiment]:
         }
 
     def native(figure: Figure, libc: str, *arguments: str) -> Side:
-        return lambda: {figure.name: float(run(MICRO[libc], *arguments).check().stdout)}
+        return lambda: {figure.name: float(run(MICRO[libc], *arguments, cwd=work).check().stdout)}
 
-    for test, title in (("getppid", "getppid"), ("semaphore", "semaphore round trip, one CPU")):
+    for test, title, target in TESTS:
         for libc in MICRO:
-            figure = Figure(f"{title}, {libc}", "ns", lower_is_better=True, min_ratio=3)
+            figure = Figure(f"{title}, {libc}", "ns", lower_is_better=True, min_ratio=target)
             yield Experiment([figure], enclave(figure, 1, libc, test), native(figure, libc, test))
 
     figure = Figure("two busy threads on --cpus 2", "k/s")

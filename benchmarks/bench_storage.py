@@ -50,14 +50,15 @@ class Load:
 
 
 LOADS = (
-    Load("read", 128, QUEUED, min_ratio=0.5),
+    Load("read", 128, QUEUED, min_ratio=0.8),
     Load("read", 128, 1, min_ratio=0.5),
-    Load("randread", 4, QUEUED),
-    Load("randread", 4, 1),
-    Load("write", 128, QUEUED),
+    Load("randread", 4, QUEUED, min_ratio=0.8),
+    Load("randread", 4, 1, min_ratio=0.8),
+    Load("randwrite", 4, QUEUED, min_ratio=0.8),
+    Load("write", 128, QUEUED, min_ratio=0.8),
     Load("randwrite", 4, 1, fsync=True),
-    Load("read", 128, QUEUED, host_cache=True),
-    Load("randread", 4, QUEUED, host_cache=True),
+    Load("read", 128, QUEUED, host_cache=True, min_ratio=0.8),
+    Load("randread", 4, QUEUED, host_cache=True, min_ratio=0.8),
 )
 
 

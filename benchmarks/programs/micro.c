@@ -1,6 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0
-/* `micro getppid|semaphore` prints nanoseconds a turn. `micro busy N` prints N threads' work rate.
+/*
+ * `micro getppid|read|semaphore|pipe|loopback` prints nanoseconds a turn, on one CPU.
+ * `micro busy N` prints N threads' work rate.
  */
+#include <fcntl.h>
+#include <netinet/in.h>
+#include <netinet/tcp.h>
 #include <pthread.h>
 #include <sched.h>
 #include <semaphore.h>
@@ -12,6 +17,9 @@
 #include "check.h"
 
 #define MAX_THREADS 64
+#define BLOCK 4096
+/* The file fits the processor's cache, so that the calls are measured and not the memory. */
+#define BLOCKS 64
 
 static double now(void)
 {
@@ -54,6 +62,80 @@ static void call_getppid(void)
 	CHECK(getppid() >= 0);
 }
 
+static int file;
+static char block[BLOCK] __attribute__((aligned(BLOCK)));
+
+static void make_file(void)
+{
+	file = open(".", O_TMPFILE | O_RDWR, 0600);
+	for (int i = 0; i < BLOCKS; i++)
+		CHECK_EQ(write(file, block, BLOCK), BLOCK);
+	CHECK_EQ(fsync(file), 0);
+}
+
+static void read_block(void)
+{
+	static unsigned int count;
+
+	CHECK_EQ(pread(file, block, BLOCK, count++ % BLOCKS * BLOCK), BLOCK);
+}
+
+static struct ends {
+	int in, out;
+} near, far;
+
+static void *echo(void *unused)
+{
+	char byte;
+
+	while (read(far.in, &byte, 1) == 1 && write(far.out, &byte, 1) == 1)
+		;
+	FAIL("the echo failed");
+	return unused;
+}
+
+static void send_and_receive(void)
+{
+	char byte = 0;
+
+	CHECK_EQ(write(near.out, &byte, 1), 1);
+	CHECK_EQ(read(near.in, &byte, 1), 1);
+}
+
+static void start_thread(void *(*function)(void *))
+{
+	pthread_t thread;
+
+	CHECK_EQ(pthread_create(&thread, NULL, function, NULL), 0);
+}
+
+static void connect_pipes(void)
+{
+	int there[2], back[2];
+
+	CHECK(!pipe(there) && !pipe(back));
+	near = (struct ends){ back[0], there[1] };
+	far = (struct ends){ there[0], back[1] };
+	start_thread(echo);
+}
+
+static void connect_sockets(void)
+{
+	struct sockaddr_in address = { AF_INET, 0, { htonl(INADDR_LOOPBACK) }, { 0 } };
+	int listener = socket(AF_INET, SOCK_STREAM, 0);
+	socklen_t size = sizeof(address);
+
+	CHECK_EQ(setsockopt(listener, IPPROTO_TCP, TCP_CONGESTION, "cubic", 5), 0);
+	CHECK_EQ(bind(listener, (struct sockaddr *)&address, size), 0);
+	CHECK_EQ(listen(listener, 1), 0);
+	CHECK_EQ(getsockname(listener, (struct sockaddr *)&address, &size), 0);
+	near.in = near.out = socket(AF_INET, SOCK_STREAM, 0);
+	CHECK_EQ(setsockopt(near.in, IPPROTO_TCP, TCP_CONGESTION, "cubic", 5), 0);
+	CHECK_EQ(connect(near.in, (struct sockaddr *)&address, size), 0);
+	far.in = far.out = accept(listener, NULL, NULL);
+	start_thread(echo);
+}
+
 static sem_t ping, pong;
 
 static void *answer(void *unused)
@@ -62,6 +144,12 @@ static void *answer(void *unused)
 		sem_post(&pong);
 	FAIL("sem_wait failed");
 	return unused;
+}
+
+static void start_semaphores(void)
+{
+	CHECK(!sem_init(&ping, 0, 0) && !sem_init(&pong, 0, 0));
+	start_thread(answer);
 }
 
 static void round_trip(void)
@@ -102,21 +190,33 @@ static double busy(int count)
 	return total;
 }
 
+static const struct test {
+	const char *name;
+	void (*prepare)(void), (*turn)(void);
+} tests[] = {
+	{ "getppid", NULL, call_getppid },
+	{ "read", make_file, read_block },
+	{ "semaphore", start_semaphores, round_trip },
+	{ "pipe", connect_pipes, send_and_receive },
+	{ "loopback", connect_sockets, send_and_receive },
+	{ 0 },
+};
+
 int main(int argc, char **argv)
 {
-	pthread_t thread;
+	const struct test *test = tests;
 
-	if (argc == 2 && !strcmp(argv[1], "getppid")) {
-		stay_on_one_cpu();
-		printf("%f\n", 1e9 / rate(call_getppid, 0.2));
-	} else if (argc == 2 && !strcmp(argv[1], "semaphore")) {
-		stay_on_one_cpu();
-		CHECK(!sem_init(&ping, 0, 0) && !sem_init(&pong, 0, 0));
-		CHECK_EQ(pthread_create(&thread, NULL, answer, NULL), 0);
-		printf("%f\n", 1e9 / rate(round_trip, 0.2));
-	} else {
-		CHECK(argc == 3 && !strcmp(argv[1], "busy"));
+	if (argc == 3 && !strcmp(argv[1], "busy")) {
 		printf("%f\n", busy(atoi(argv[2])) / 1000);
+		return 0;
 	}
+	CHECK_EQ(argc, 2);
+	while (test->name && strcmp(test->name, argv[1]))
+		test++;
+	CHECK(test->name);
+	stay_on_one_cpu();
+	if (test->prepare)
+		test->prepare();
+	printf("%f\n", 1e9 / rate(test->turn, 0.2));
 	return 0;
 }
