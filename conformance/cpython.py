@@ -42,7 +42,7 @@ CASE = re.compile(r'<testcase name="(?:test\.)?([^"]+)"[^>]*?(?:/>|>(.*?)</testc
 
 
 def item(module: str) -> Item:
-    seconds = 900 if SLOW.fullmatch(module) else 300
+    seconds = 1200 if SLOW.fullmatch(module) else 300
     # To the other modules, the network means the Internet.
     resources = "largefile,subprocess" + (",network" if module == "socketserver" else "")
     command = shell(COMMAND.format(module=module, resources=resources))

@@ -122,7 +122,9 @@ def test_reads_of_a_dead_child_land_nowhere(image):
     run_enclave(image, "/bin/forks-glibc", case, options=["--host-cache", "off"]).check()
 
 
-@pytest.mark.parametrize("case", ["fork_without_room", "chain_of_forks"])
+@pytest.mark.parametrize(
+    "case", ["fork_without_room", "chain_of_forks", "relatives_share_equal_pages"]
+)
 def test_forks_in_little_memory(image, case):
     run_enclave(image, "/bin/forks-glibc", case, options=["--memory", "128M"]).check()
 

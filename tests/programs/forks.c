@@ -314,6 +314,52 @@ HELPER(fork_without_room)
 	CHECK_EQ(reap(child), 0);
 }
 
+#define FAMILY_PAGES 4096
+
+/* A few values and pages only, so that relatives' pages part and become equal again. */
+static void change_and_check(char *pages, char *expected, unsigned int *seed)
+{
+	for (int i = 0; i < 40; i++) {
+		size_t page = rand_r(seed) % 64 * (FAMILY_PAGES / 64);
+
+		expected[page] = pages[page * PAGE + page % PAGE] = 1 + rand_r(seed) % 3;
+	}
+	for (size_t page = 0; page < FAMILY_PAGES; page++)
+		CHECK_EQ(pages[page * PAGE + page % PAGE], expected[page]);
+}
+
+/* Thirty whole copies would not fit. What is expected lies in memory that no turn moves. */
+HELPER(relatives_share_equal_pages)
+{
+	const size_t size = FAMILY_PAGES * PAGE;
+	char *pages = memset(map(size, PROT_READ | PROT_WRITE), 1, size);
+	char *parents = memset(map_shared(FAMILY_PAGES), 1, FAMILY_PAGES);
+	unsigned int seed = 7;
+	pid_t children[30];
+	int go[2];
+
+	CHECK_EQ(pipe(go), 0);
+	for (int i = 0; i < 30; i++) {
+		char *childs = memcpy(map_shared(FAMILY_PAGES), parents, FAMILY_PAGES);
+
+		FORK(children[i]) {
+			seed += i;
+			hear(go);
+			for (int round = 0; round <= i % 4; round++) {
+				change_and_check(pages, childs, &seed);
+				usleep(1000);
+			}
+		}
+		change_and_check(pages, parents, &seed);
+	}
+	for (int i = 0; i < 30; i++)
+		tell(go);
+	for (int i = 0; i < 30; i++) {
+		change_and_check(pages, parents, &seed);
+		CHECK_EQ(reap(children[i]), 0);
+	}
+}
+
 CASE(spliced_pages_are_the_senders)
 {
 	struct iovec piece = { memset(map(PAGE, PROT_READ | PROT_WRITE), 1, PAGE), PAGE };

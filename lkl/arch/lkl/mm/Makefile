@@ -2,6 +2,6 @@
 # For the page allocator's own header, <mm/internal.h>.
 ccflags-y += -I$(srctree)
 
-obj-y += advise.o budget.o coherence.o commit.o elf.o fault.o fork.o init.o lent.o mmap.o mremap.o
-obj-y += pin.o proc_maps.o proc_usage.o remote.o sgx1.o shared_file.o space.o swap.o turn.o
+obj-y += advise.o budget.o coherence.o commit.o copies.o elf.o fault.o fork.o init.o lent.o mmap.o
+obj-y += mremap.o pin.o proc_maps.o proc_usage.o remote.o sgx1.o shared_file.o space.o swap.o turn.o
 obj-y += unmap.o vma.o

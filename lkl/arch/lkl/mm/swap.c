@@ -2,20 +2,14 @@
 /* Moving private pages between their addresses and a process's saved copies. */
 #include <linux/sched/mm.h>
 
+#include "copies.h"
 #include "internal.h"
-#include "sgx1.h"
 
-/* Reclaims, but neither kills nor waits for a kill. */
-#define GFP_SAVE (GFP_KERNEL | __GFP_RETRY_MAYFAIL | __GFP_NOWARN)
+/* Keeps the place for a copy that the next process will give in exchange. */
+#define TO_EXCHANGE xa_mk_value(0)
 
 #define for_each_saved(index, copy, mm, start, end) \
 	xa_for_each_range((mm)->context.saved, index, copy, PHYS_PFN(start), PHYS_PFN(end) - 1)
-
-static void free_copy(void *copy)
-{
-	if (copy != empty_zero_page)
-		free_page((unsigned long)copy);
-}
 
 void drop_saved(struct mm_struct *mm, unsigned long start, unsigned long end)
 {
@@ -24,23 +18,8 @@ void drop_saved(struct mm_struct *mm, unsigned long start, unsigned long end)
 
 	for_each_saved(index, copy, mm, start, end) {
 		xa_erase(mm->context.saved, index);
-		free_copy(copy);
+		copy_put(copy);
 	}
-}
-
-static int save_page(struct mm_struct *mm, unsigned long address)
-{
-	/* On SGX1 most pages, such as a stack's, are committed and have never been used. */
-	bool is_blank = enclave_is_sgx1() && !memchr_inv((void *)address, 0, PAGE_SIZE);
-	void *copy = is_blank ? empty_zero_page : (void *)__get_free_page(GFP_SAVE);
-
-	if (!copy || xa_insert(mm->context.saved, PHYS_PFN(address), copy, GFP_SAVE)) {
-		free_copy(copy);
-		return -ENOMEM;
-	}
-	if (!is_blank)
-		copy_page(copy, (void *)address);
-	return 0;
 }
 
 /* Pages between two processes allow everything. This moves a mapping's from or to that state. */
@@ -57,22 +36,26 @@ static void open_pages(struct mm_struct *mm, unsigned long start, unsigned long 
 	}
 }
 
-static bool has_own_copy(struct mm_struct *mm, unsigned long address)
+static void *copy_for(struct mm_struct *next, unsigned long address)
 {
-	void *copy = xa_load(mm->context.saved, PHYS_PFN(address));
+	void *other;
 
-	return copy && copy != empty_zero_page;
+	if (!next)
+		return copy_at_fork(address);
+	other = xa_load(next->context.saved, PHYS_PFN(address));
+	return copy_is_exclusive(other) ? TO_EXCHANGE : copy_like(address, other);
 }
 
-/* Where `next` has a copy to give in exchange, this only makes a place for that. */
+/* `next` is the process that will take the range, or NULL for a new child. */
 static int save_for(struct mm_struct *mm, struct mm_struct *next, unsigned long start,
 		    unsigned long end)
 {
 	open_pages(mm, start, end, true);
 	for (unsigned long at = start; (at = next_committed(at, end)) < end; at += PAGE_SIZE) {
-		if (next && has_own_copy(next, at) ?
-			    xa_insert(mm->context.saved, PHYS_PFN(at), empty_zero_page, GFP_SAVE) :
-			    save_page(mm, at)) {
+		void *copy = copy_for(next, at);
+
+		if (!copy || xa_insert(mm->context.saved, PHYS_PFN(at), copy, GFP_SAVE)) {
+			copy_put(copy);
 			cancel_save(mm, start, end);
 			return -ENOMEM;
 		}
@@ -122,20 +105,6 @@ static unsigned long count_homeless(struct mm_struct *mm, unsigned long start, u
 	return count;
 }
 
-/* Relatives have most of their memory in common, and reading it costs less than writing it. */
-static void exchange_pages(u64 *restrict one, u64 *restrict other)
-{
-	for (const u64 *end = one + PAGE_SIZE / sizeof(u64); one < end; one += 8, other += 8) {
-		u64 difference = 0;
-
-#pragma GCC unroll 8
-		for (int i = 0; i < 8; i++)
-			difference |= one[i] ^ other[i];
-		for (int i = 0; difference && i < 8; i++)
-			swap(one[i], other[i]);
-	}
-}
-
 /* Clears the pages that another process left, where this one has none. */
 static void clear_unsaved(struct vm_area_struct *vma, unsigned long start, unsigned long end)
 {
@@ -161,25 +130,26 @@ static void restore_range(struct mm_struct *rival, struct vm_area_struct *vma, u
 			  unsigned long end)
 {
 	struct mm_struct *mm = vma->vm_mm;
-	unsigned long index, end_of_new = start;
+	unsigned long index;
 	void *copy;
 
 	clear_unsaved(vma, start, end);
 	for_each_saved(index, copy, mm, start, end) {
+		void *rivals = rival ? xa_load(rival->context.saved, index) : NULL;
 		unsigned long at = PFN_PHYS(index);
 
-		if (!is_committed(at)) {
-			end_of_new = end_of_like(mm, at, end);
-			pages_commit_copy(at, PHYS_PFN(end_of_new - at), NULL, PAGES_ALL);
-		}
+		if (!is_committed(at))
+			pages_commit_copy(at, PHYS_PFN(end_of_like(mm, at, end) - at), NULL,
+					  PAGES_ALL);
 		xa_erase(mm->context.saved, index);
-		if (rival && at >= end_of_new && copy != empty_zero_page) {
-			exchange_pages((u64 *)at, copy);
+		if (rivals == TO_EXCHANGE) {
+			copy_exchange(at, copy);
 			xa_store(rival->context.saved, index, copy, GFP_NOWAIT);
-		} else {
-			copy_page((void *)at, copy);
-			free_copy(copy);
+			continue;
 		}
+		if (rivals != copy)
+			copy_page((void *)at, copy);
+		copy_put(copy);
 	}
 	change_permissions(start, end, PAGES_ALL, enforced_permissions(vma));
 }
