@@ -71,6 +71,8 @@ def connections(work: Path) -> Iterator[Experiment]:
 
     with Namespace() as clients, Namespace(beside=clients) as beside:
         clients.add_tap("tap0", f"{TAP_IP}/24")
+        # The ports of earlier rounds are free at once.
+        clients.run("sh", "-c", "echo 0 >/proc/sys/net/ipv4/tcp_max_tw_buckets")
         clients.add_veth("veth0", f"{VETH_IP}/24", beside, f"{NATIVE_IP}/24")
         yield from grow("{:,} connections to Redis", "µs each", 10_000, ours, native)
 

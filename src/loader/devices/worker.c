@@ -90,15 +90,20 @@ static bool poll_devices(struct worker *worker, uint64_t now)
 	return worked;
 }
 
-static bool cpus_take_all_cores(void)
+/* A spinning worker makes its core look taken, so the host sends other threads to a CPU's core. */
+static bool cpus_lack_cores(void)
 {
 	unsigned int awake = 0;
 
-	if (bus.cpus + bus.worker_count <= bus.host_cores)
-		return false;
-	for (unsigned int cpu = 0; cpu < bus.cpus; cpu++)
-		awake += __atomic_load_n(&wake_host_cpu(cpu)->state, __ATOMIC_RELAXED) !=
-			 HOST_CPU_SLEEPING;
+	for (unsigned int cpu = 0; cpu < bus.cpus; cpu++) {
+		const struct host_cpu *shared = wake_host_cpu(cpu);
+
+		if (__atomic_load_n(&shared->state, __ATOMIC_RELAXED) == HOST_CPU_SLEEPING)
+			continue;
+		if (__atomic_load_n(&shared->crowded, __ATOMIC_RELAXED))
+			return true;
+		awake++;
+	}
 	return awake + bus.worker_count > bus.host_cores;
 }
 
@@ -127,11 +132,11 @@ static bool spin(struct worker *worker, uint64_t idle_since)
 {
 	uint64_t next_yield = idle_since + YIELD_EVERY_NS;
 
-	if (idle_since < worker->respite_end || cpus_take_all_cores())
+	if (idle_since < worker->respite_end || cpus_lack_cores())
 		return false;
 	for (uint64_t now = idle_since; now - idle_since < worker->spin_ns; now = now_ns()) {
 		if (now >= next_yield) {
-			if (cpus_take_all_cores() || !offer_core(worker, now))
+			if (cpus_lack_cores() || !offer_core(worker, now))
 				return false;
 			next_yield = now + YIELD_EVERY_NS;
 		}
