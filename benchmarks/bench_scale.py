@@ -4,7 +4,6 @@
 Each figure is the cost of one unit. A second row has the large size against native Linux.
 """
 
-import csv
 import re
 import time
 from collections.abc import Callable, Iterator
@@ -52,14 +51,12 @@ def connections(work: Path) -> Iterator[Experiment]:
     def load(process: Process, ip: str, count: int) -> float:
         """Each connection is opened, and makes 20 requests."""
         process.wait_for("Ready to accept connections")
-        output = clients.run(
-            *(*files, "redis-benchmark", "-h", ip, "-c", str(count), "-n", str(20 * count)),
-            *("-t", "get", "--csv"),
-        )
+        start = time.monotonic()
+        clients.run(*files, *f"redis-benchmark -h {ip} -c {count} -n {20 * count} -t get".split())
+        seconds = time.monotonic() - start
         clients.run("redis-cli", "-h", ip, "shutdown", "nosave")
         process.wait().check()
-        (row,) = csv.DictReader(output.splitlines())
-        return 20e6 / float(row["rps"])
+        return 1e6 * seconds / count
 
     def ours(count: int) -> float:
         with Enclave(image, *server, options=OPTIONS, namespace=clients) as process:

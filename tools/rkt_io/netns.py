@@ -81,6 +81,7 @@ class Namespace:
         if not os.access(TUN_DEVICE, os.R_OK | os.W_OK):
             raise Error(f"cannot open {TUN_DEVICE}; run this as root, or give it mode 666")
         self.ip("tuntap", "add", "dev", name, "mode", "tap")
+        self.ip("link", "set", "dev", name, "txqueuelen", "16384")
         self._bring_up(name, addresses, mtu)
 
     def add_veth(self, name: str, address: str, peer: "Namespace", peer_address: str) -> None:
