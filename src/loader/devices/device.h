@@ -60,6 +60,7 @@ struct device {
 	unsigned int cpus;
 	unsigned int function;
 
+	unsigned int at_helpers; /* requests that other threads are carrying out */
 	bool wants_reminder;
 };
 

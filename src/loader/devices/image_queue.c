@@ -15,6 +15,8 @@
 
 #define RING_ENTRIES 256
 #define MAX_HELPERS 32
+/* We poll, so a completion need not interrupt our core. From Linux 5.19 on. */
+#define UNINTERRUPTED (IORING_SETUP_COOP_TASKRUN | IORING_SETUP_TASKRUN_FLAG)
 
 struct image_queue {
 	struct image *image;
@@ -43,7 +45,8 @@ struct image_queue *image_queue_create(struct image *image, struct device *devic
 		device_fail("out of memory for %s", image->path);
 	queue->image = image;
 	queue->device = device;
-	queue->has_ring = !io_uring_queue_init(RING_ENTRIES, &queue->ring, 0);
+	queue->has_ring = !io_uring_queue_init(RING_ENTRIES, &queue->ring, UNINTERRUPTED) ||
+			  !io_uring_queue_init(RING_ENTRIES, &queue->ring, 0);
 	pthread_mutex_init(&queue->lock, NULL);
 	pthread_cond_init(&queue->has_waiting, NULL);
 	queue->waiting_end = &queue->waiting;
@@ -89,6 +92,7 @@ static void submit_to_helper(struct image_queue *queue, struct image_request *re
 {
 	pthread_t thread;
 
+	queue->device->at_helpers++;
 	pthread_mutex_lock(&queue->lock);
 	request->next = NULL;
 	*queue->waiting_end = request;
@@ -192,8 +196,10 @@ struct image_request *image_queue_reap(struct image_queue *queue)
 	if (!queue->reaped && queue->finished)
 		queue->reaped = atomic_exchange(&queue->finished, NULL);
 	request = queue->reaped;
-	if (request)
+	if (request) {
 		queue->reaped = request->next;
+		queue->device->at_helpers--;
+	}
 	return request;
 }
 

@@ -91,10 +91,13 @@ static bool poll_devices(struct worker *worker, uint64_t now)
 }
 
 /* A spinning worker makes its core look taken, so the host sends other threads to a CPU's core. */
-static bool cpus_lack_cores(void)
+static bool cores_are_short(const struct worker *worker)
 {
-	unsigned int awake = 0;
+	unsigned int awake = 0, function;
 
+	/* A helper thread needs a core too, and wakes us when it is done. */
+	for_each_function(function, worker)
+		awake += !!bus.devices[function]->at_helpers;
 	for (unsigned int cpu = 0; cpu < bus.cpus; cpu++) {
 		const struct host_cpu *shared = wake_host_cpu(cpu);
 
@@ -132,11 +135,11 @@ static bool spin(struct worker *worker, uint64_t idle_since)
 {
 	uint64_t next_yield = idle_since + YIELD_EVERY_NS;
 
-	if (idle_since < worker->respite_end || cpus_lack_cores())
+	if (idle_since < worker->respite_end || cores_are_short(worker))
 		return false;
 	for (uint64_t now = idle_since; now - idle_since < worker->spin_ns; now = now_ns()) {
 		if (now >= next_yield) {
-			if (cpus_lack_cores() || !offer_core(worker, now))
+			if (cores_are_short(worker) || !offer_core(worker, now))
 				return false;
 			next_yield = now + YIELD_EVERY_NS;
 		}
