@@ -31,6 +31,7 @@ trap 'rm -rf "$root.libraries" "$root.owners" "$root.source" "$root.depends"' EX
 mkdir "$root/DEBIAN"
 libraries=$(needed_libraries)
 embedded=$(embedded_packages)
+strip --remove-section=.comment "$root"/usr/bin/rkt-io-*
 
 install -m 644 "$here/copyright" "$doc"
 for package in $embedded; do
