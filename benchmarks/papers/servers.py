@@ -1,7 +1,9 @@
 # SPDX-License-Identifier: GPL-2.0
 """The experiments on servers, under their usual load generators."""
 
+import os
 from collections.abc import Iterator
+from dataclasses import replace
 
 from rkt_io.host import Error
 
@@ -10,7 +12,7 @@ from .disks import Data
 from .experiment import Experiment, Panel, Reading
 from .roots import YCSB
 from .session import Session
-from .systems import ON_NETWORK, ON_RINGS
+from .systems import DIRECT, NATIVE, OLDER_WAYS, ON_NETWORK, ON_RINGS, RELAYED
 
 NGINX_LATENCY = Panel(
     *("7b", "nginx latency, HTTPS", "ms", "request", "2.4 times native."), lower_is_better=True
@@ -69,9 +71,9 @@ MARIADB_TLS = (
 
 
 def experiments(quick: bool) -> Iterator[Experiment]:
-    yield nginx(3 if quick else 30)
+    yield nginx(6 if quick else 30)
     yield ycsb(10_000 if quick else 100_000, 10_000)
-    yield mariadb(*((20_000, 2) if quick else (1_000_000, 30)))
+    yield mariadb(*((20_000, 3) if quick else (1_000_000, 30)))
     yield memcached(1 if quick else 10)
     yield redis_benchmark(30_000 if quick else 500_000)
 
@@ -85,7 +87,10 @@ def nginx(seconds: int) -> Experiment:
         yield Reading(NGINX_LATENCY, "3 MB", load.latency_ms, load.operations, cost)
         yield Reading(NGINX_RATE, "3 MB", load.rate, load.operations, cost)
 
-    method = f"wrk, with 16 threads and 100 connections, asks one nginx process for {seconds} s."
+    method = (
+        f"wrk, with 16 threads and 100 connections, asks one nginx process for {seconds} s. "
+        "It spins during its TLS handshakes, which weighs on a short run."
+    )
     return Experiment([NGINX_LATENCY, NGINX_RATE], method, ON_NETWORK, measure, Data(NGINX_FILES))
 
 
@@ -141,7 +146,11 @@ def mariadb(rows: int, seconds: int) -> Experiment:
         yield Reading(OLTP, "read and write", load.rate, load.operations, cost)
 
     method = f"8 threads on {rows:,} rows for {seconds} s, after a warm-up. Each commit is synced."
-    return Experiment([OLTP], method, ON_NETWORK, measure, Data(files, 128 + rows // 4000))
+    # Native MariaDB uses every core, while rkt-io by default leaves one to its devices.
+    cpus = str(min(len(os.sched_getaffinity(0)), 8))
+    wide = replace(DIRECT, name=f"rkt-io --cpus {cpus}", options=("--cpus", cpus))
+    systems = (NATIVE, RELAYED, DIRECT, wide, *OLDER_WAYS)
+    return Experiment([OLTP], method, systems, measure, Data(files, 128 + rows // 4000))
 
 
 def memcached(seconds: int) -> Experiment:
