@@ -83,7 +83,7 @@ def experiments(quick: bool) -> Iterator[Experiment]:
             with session.meter() as cost:
                 report = session.do(f"/opt/datagrams-glibc {session.peer_ip} {seconds}")
             count, microseconds = map(float, report.split())
-            arrived = int(sink.wait().check().stdout.split()[-1])
+            arrived = int(sink.wait(stdin=b"%d\n" % count).check().stdout.split()[-1])
         if arrived < LEAST_ARRIVING * count:
             raise Error(f"only {arrived} of {count:.0f} datagrams arrived")
         yield Reading(SENDTO, "sendto", microseconds, count, cost)

@@ -1,17 +1,19 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
  * `datagrams IP SECONDS` sends 32 bytes at a time, and prints how often and the microseconds a
- * call. `datagrams` receives until its input ends, and prints how many arrived.
+ * call. `datagrams` receives until its input says how many were sent, and prints how many arrived.
  */
 #include <arpa/inet.h>
 #include <linux/sock_diag.h>
 #include <stdlib.h>
 #include <time.h>
+#include <unistd.h>
 
 #include "check.h"
 
 #define PORT 9999
 #define BATCH 1000
+#define STRAGGLERS_S 3
 
 static double now(void)
 {
@@ -44,16 +46,20 @@ static void count_arrivals(int fd, struct sockaddr_in *own)
 {
 	unsigned int memory[SK_MEMINFO_VARS];
 	socklen_t size = sizeof(memory);
-	long count = 0;
+	long count = 0, sent;
+	double deadline;
 
 	CHECK_EQ(bind(fd, (void *)own, sizeof(*own)), 0);
 	puts("ready");
 	fflush(stdout);
-	while (getchar() != EOF)
-		;
-	while (recv(fd, memory, sizeof(memory), MSG_DONTWAIT) >= 0)
-		count++;
-	CHECK_EQ(getsockopt(fd, SOL_SOCKET, SO_MEMINFO, memory, &size), 0);
+	CHECK_EQ(scanf("%ld", &sent), 1);
+	/* The last of them may still be in the sender's queue. */
+	deadline = now() + STRAGGLERS_S;
+	do {
+		while (recv(fd, memory, sizeof(memory), MSG_DONTWAIT) >= 0)
+			count++;
+		CHECK_EQ(getsockopt(fd, SOL_SOCKET, SO_MEMINFO, memory, &size), 0);
+	} while (count + memory[SK_MEMINFO_DROPS] < sent && now() < deadline && !usleep(1000));
 	printf("%ld\n", count + memory[SK_MEMINFO_DROPS]);
 }
 
