@@ -96,9 +96,9 @@ def test_stressor_must_do_work(text, verdict):
 
 
 def test_soak_tells_a_leak_from_noise():
-    def leaks(files):
+    def leaks(sockets):
         steady = dict.fromkeys(soak.ALLOWED_GROWTH, 10)
-        return list(soak.leaks([steady | {"open files": count} for count in files]))
+        return list(soak.leaks([steady | {"sockets": count} for count in sockets]))
 
     assert leaks([0, 5, 5, 9, 5, 5, 9]) == []
-    assert leaks([0, 5, 5, 6, 6, 7, 7]) == ["open files grew by 1"]
+    assert leaks([0, 5, 5, 6, 6, 7, 7]) == ["sockets grew by 1"]

@@ -22,7 +22,7 @@ def publish(tmp_path, monkeypatch):
         (tmp_path / name / "DEBIAN").chmod(0o755)
         run_tool("dpkg-deb", "--build", tmp_path / name, tmp_path / f"{name}.deb")
 
-    def download(cache, names):
+    def download(cache, names, suite):
         cache.mkdir(exist_ok=True)
         return [tmp_path / f"{name}.deb" for name in names]
 

@@ -23,6 +23,7 @@ COUNTERPARTS = {
 }
 FOR_THE_SHELL = {"fio", "iperf3", "nginx", "redis", "sqlite", "sgx-psw", "sgx-sdk"}
 OTHERS = {"iproute2", "makeWrapper", "mariadb", "skopeo", "sysbench", "wrk", "zstd"}
+ONLY_FOR_EXPERIMENTS = {"sqlite"}
 
 # Each function returns its arguments, and each package is its name.
 STAND_IN = """{
@@ -74,7 +75,7 @@ def test_package_has_what_the_makefile_needs(evaluate):
     assert needed <= {*package["nativeBuildInputs"], *package["buildInputs"]}
 
 
-@pytest.mark.parametrize("name", TARBALLS)
+@pytest.mark.parametrize("name", sorted(TARBALLS.keys() - ONLY_FOR_EXPERIMENTS))
 def test_sources_are_the_pinned_ones_and_unpack_as_the_makefile_expects(evaluate, name, tmp_path):
     pinned, script = TARBALLS[name], evaluate("packages")[f"{name.upper()}_SRC"]["script"]
     folder = f"{pinned.package[0]}/{pinned.package}"
