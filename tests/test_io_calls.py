@@ -1,6 +1,9 @@
 # SPDX-License-Identifier: GPL-2.0
 """--io exits and --io queue, the baselines of the experiments."""
 
+import signal
+import socket
+
 import pytest
 from netpeer import running_peer
 from rkt_io.image import MIB, check_image, read_file
@@ -29,6 +32,20 @@ def test_the_card_carries_tcp_and_udp(image, tap, mode):
         for ip in (ENCLAVE_IP, ENCLAVE_IP6):
             peer.echo(ip, 8 * MIB)
             peer.echo_datagrams(ip, [0, 1, 1472, 1473, 65000])
+
+
+@MODES
+def test_the_program_runs_while_packets_pile_up(image, tap, mode):
+    count = 10_000
+    with running_peer(image, tap, "--io", mode, "--cpus", "1") as peer:
+        peer.echo_datagrams(ENCLAVE_IP, [1])
+        with peer.socket(ENCLAVE_IP, socket.SOCK_DGRAM) as udp:
+            peer.enclave.send_signal(signal.SIGSTOP)
+            for _ in range(count):
+                udp.send(bytes(1000))
+            peer.enclave.send_signal(signal.SIGCONT)
+            # The question queues behind them all. A socket holds about a hundred.
+            assert peer.counter("Udp", "InDatagrams") > count // 10
 
 
 def test_each_disk_request_is_an_exit(image):

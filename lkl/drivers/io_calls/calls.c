@@ -2,12 +2,15 @@
 /* Makes host calls for I/O, by leaving the enclave or through a queue, and collects the answers. */
 #include <linux/bitmap.h>
 #include <linux/init.h>
+#include <linux/jiffies.h>
 #include <linux/spinlock.h>
 #include <asm/poller.h>
 #include <asm/run.h>
 
 #include "calls.h"
 #include "enclave/policy.h"
+
+#define PACKETS_PER_TICK 64
 
 static struct host_io __host *host;
 static bool is_queued;
@@ -24,6 +27,24 @@ void io_call_make(unsigned int number, struct host_io_call call)
 		host_call(HOST_IO_CALL, number, 0, 0, 0);
 }
 
+/*
+ * Each exit ends in an interrupt, which polls. Under a flood the exit for one packet would so fetch
+ * the next for ever, and the program would never run. Its own system calls fetch without a limit.
+ */
+static bool may_receive(void)
+{
+	static unsigned long tick;
+	static unsigned int taken;
+
+	if (is_queued || !in_serving_softirq())
+		return true;
+	if (tick != jiffies) {
+		tick = jiffies;
+		taken = 0;
+	}
+	return taken++ < PACKETS_PER_TICK;
+}
+
 static bool collect(struct lkl_poller *poller)
 {
 	static DEFINE_SPINLOCK(lock);
@@ -34,7 +55,8 @@ static bool collect(struct lkl_poller *poller)
 	spin_lock(&lock);
 	for_each_set_bit(number, &waiting, HOST_IO_CALLS) {
 		if (test_bit(number, &outstanding) &&
-		    host_read64(&host->calls[number].state) == HOST_IO_ANSWERED) {
+		    host_read64(&host->calls[number].state) == HOST_IO_ANSWERED &&
+		    (number != HOST_IO_RECEIVING || may_receive())) {
 			clear_bit(number, &outstanding);
 			answered |= BIT(number);
 		}
