@@ -35,7 +35,6 @@ DATAGRAMS = Panel("r4a", "iperf3 UDP, plaintext", "Gbit/s", "packet", "1.11 time
 DOWNLOADS = Panel(
     *("r4b", "curl over QUIC", "s", "MiB", "As native. Gramine takes 2.5 times as long."),
     lower_is_better=True,
-    logarithmic=True,
 )
 
 TUNNELLED = replace(DIRECT, name="rkt-io with WireGuard", through_tunnel=True)
