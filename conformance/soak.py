@@ -9,6 +9,8 @@ from pathlib import Path
 
 from rkt_io.host import Error
 from rkt_io.image import check_image
+from rkt_io.process import run
+from rkt_io.runtime import BUILD
 
 from . import stress
 from .root import FOLDER, USER
@@ -68,13 +70,22 @@ def failed_stressors(number: int, runs: Sequence[tuple[int, str]]) -> Iterator[s
                 yield f"phase {number}: {name} did no work"
 
 
+def backtraces(pid: int) -> str:
+    steps = ("-ex", "info lkl-tasks", "-ex", "thread apply all bt", "-ex", "lkl-bt all")
+    result = run(BUILD / "bin/rkt-io", "gdb", "-batch", *steps, "--attach", str(pid), timeout=300)
+    return result.stdout + result.stderr
+
+
 def run_phases(count: int) -> str:
     plan = {"phases": count, "commands": [command(group) for group in GROUPS], "user": USER}
     driver = Path(__file__).with_name("soak_driver.py").read_text()
     program = ("python3.11", "-c", driver, json.dumps(plan))
     with start_enclave(program, "--cpus", str(CPUS)) as (enclave, scratch):
         for number in range(1, count + 1):
-            enclave.wait_for(f"phase {number} is over", patience(3 * PHASE_SECONDS))
+            try:
+                enclave.wait_for(f"phase {number} is over", patience(3 * PHASE_SECONDS))
+            except Error as error:
+                raise Error(f"{error}\n{backtraces(enclave.pid)}") from None
             print(f"soak: phase {number} of {count}", file=sys.stderr)
         output = enclave.wait(patience(PHASE_SECONDS)).check().stdout
         check_image(scratch)
