@@ -58,9 +58,11 @@ REDIS = ("redis-server --protected-mode no", "Ready to accept connections")
 # The enclave's TCP has CUBIC. A host whose default is BBR paces its senders, native ones too.
 CUBIC = "--congestion=cubic"
 WORKLOADS = (
-    Workload("iperf3 TCP in", "Gbit/s", *IPERF3, iperf3(), min_ratio=0.4),
-    Workload("iperf3 TCP in, CUBIC", "Gbit/s", *IPERF3, iperf3(CUBIC), min_ratio=0.4),
-    Workload("iperf3 TCP out, CUBIC", "Gbit/s", *IPERF3, iperf3(CUBIC, "--reverse")),
+    Workload("iperf3 TCP in", "Gbit/s", *IPERF3, iperf3(), min_ratio=0.65),
+    Workload("iperf3 TCP in, CUBIC", "Gbit/s", *IPERF3, iperf3(CUBIC), min_ratio=0.65),
+    Workload(
+        "iperf3 TCP out, CUBIC", "Gbit/s", *IPERF3, iperf3(CUBIC, "--reverse"), min_ratio=0.65
+    ),
     Workload("Redis GET, 50 clients", "requests/s", *REDIS, redis_get(50, 200_000)),
     Workload("Redis GET, 1 client", "requests/s", *REDIS, redis_get(1, 40_000)),
 )
