@@ -42,6 +42,9 @@ ALLOWED_GROWTH = {
     "sockets": 0,
 }
 
+# The mq stressor's own deadline is in whole seconds, and can beat the alarm that ends the phase.
+RACE_IN_STRESS_NG = re.compile(r"^stress-ng: fail: .* mq: mq_timed\w+ failed, errno=110 .*\n", re.M)
+
 
 def command(group: str) -> list[str]:
     workers = " ".join(f"--{name} 1 {stress.OPTIONS.get(name, '')}" for name in group.split())
@@ -63,7 +66,7 @@ def leaks(phases: Sequence[Mapping[str, int]]) -> Iterator[str]:
 
 def failed_stressors(number: int, runs: Sequence[tuple[int, str]]) -> Iterator[str]:
     for group, (status, output) in zip(GROUPS, runs, strict=True):
-        if stress.judge_output(status, output) != Verdict.PASS:
+        if stress.judge_output(status, RACE_IN_STRESS_NG.sub("", output)) != Verdict.PASS:
             yield f"phase {number}: stress-ng failed, with status {status}, on {group}"
         for name in group.split():
             if not re.search(rf"metrc: \[\d+\] {name} +[1-9]", output):

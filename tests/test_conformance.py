@@ -102,3 +102,14 @@ def test_soak_tells_a_leak_from_noise():
 
     assert leaks([0, 5, 5, 9, 5, 5, 9]) == []
     assert leaks([0, 5, 5, 6, 6, 7, 7]) == ["sockets grew by 1"]
+
+
+@pytest.mark.parametrize(("error", "excused"), [(110, True), (14, False)])
+def test_soak_excuses_only_the_deadline_of_mq(error, excused):
+    runs = [
+        (0, "".join(f"stress-ng: metrc: [1] {name}  5 60.00\n" for name in group.split()))
+        for group in soak.GROUPS
+    ]
+    failure = f"stress-ng: fail:  [7] mq: mq_timedreceive failed, errno={error} (text)\n"
+    runs[-1] = (0, failure + runs[-1][1])
+    assert (list(soak.failed_stressors(1, runs)) == []) == excused
