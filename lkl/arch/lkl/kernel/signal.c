@@ -6,6 +6,7 @@
 #include <linux/uaccess.h>
 #include <asm/cpuid.h>
 #include <asm/debug.h>
+#include <asm/elf.h>
 #include <asm/patch.h>
 #include <asm/processor-flags.h>
 #include <asm/syscall.h>
@@ -79,6 +80,13 @@ static bool read_fpu(const void __user *area)
 static bool can_resume_at(unsigned long ip)
 {
 	return ip < TASK_SIZE;
+}
+
+/* With the worst of push_frame()'s alignments. */
+unsigned long lkl_signal_frame_size(void)
+{
+	return round_up(lkl_fpu_size() + FP_XSTATE_MAGIC2_SIZE, 16) + 64 +
+	       round_up(sizeof(struct signal_frame), 16) + 16;
 }
 
 static bool push_frame(struct ksignal *signal, struct pt_regs *regs)

@@ -20,8 +20,6 @@
 #define MIN_STACK SZ_128K
 #define MAX_STACK SZ_1G
 #define STACK_GUARD SZ_1M
-/* A signal frame with the largest XSAVE area. */
-#define MIN_SIGNAL_STACK 3632
 
 extern const char lkl_vdso[];
 
@@ -205,7 +203,7 @@ static size_t make_auxv(struct linux_binprm *bprm, const struct elf *program,
 	lkl_cpuid(1, 0, features);
 	const unsigned long auxv[][2] = {
 		{ AT_SYSINFO_EHDR, (unsigned long)lkl_vdso },
-		{ AT_MINSIGSTKSZ, MIN_SIGNAL_STACK },
+		{ AT_MINSIGSTKSZ, lkl_signal_frame_size() },
 		{ AT_HWCAP, features[3] },
 		{ AT_PAGESZ, PAGE_SIZE },
 		{ AT_CLKTCK, CLOCKS_PER_SEC },

@@ -18,4 +18,7 @@ typedef struct {
 
 #define elf_check_arch(header) ((header)->e_machine == EM_X86_64)
 
+/* The most that a signal takes of a stack, on this processor. */
+unsigned long lkl_signal_frame_size(void);
+
 #endif
