@@ -2,6 +2,7 @@
 """The fixtures that all tests may use."""
 
 import os
+import signal
 
 import pytest
 from rkt_io.image import copy_image, create_image
@@ -9,6 +10,15 @@ from rkt_io.luks import generate_key
 from rkt_io.netns import Namespace
 from rkt_io.runtime import BUILD, ON_RINGS
 from support import HOST_IP, HOST_IP6
+
+
+@pytest.fixture(scope="session", autouse=True)
+def signals_as_in_the_foreground():
+    """A script's `&` and nohup ignore these, and the programs under test would inherit that."""
+    for number in (signal.SIGHUP, signal.SIGINT, signal.SIGQUIT):
+        if signal.getsignal(number) == signal.SIG_IGN:
+            # Unlike SIG_IGN, a handler ends at exec.
+            signal.signal(number, lambda *_: None)
 
 
 @pytest.fixture(scope="session")
