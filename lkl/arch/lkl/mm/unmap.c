@@ -113,13 +113,24 @@ int claim_and_clear(struct mm_struct *mm, unsigned long start, unsigned long end
 	return 0;
 }
 
-/* Pages that others still map are left for the next swap to overwrite, which needs them open. */
-static void open_left_pages(struct mm_struct *mm, struct vm_area_struct *vma)
+/*
+ * Pages that others map are left for the next swap to overwrite, which needs them open. Until the
+ * process has left a range, another's fixed mapping can still come to share it.
+ */
+static void open_or_release(unsigned long start, unsigned long end, unsigned int permissions)
+{
+	if (space_is_exclusive(start, end))
+		decommit(start, end);
+	else
+		change_permissions(start, end, permissions, PAGES_ALL);
+}
+
+static void leave_no_restricted_pages(struct mm_struct *mm, struct vm_area_struct *vma)
 {
 	unsigned int permissions = enforced_permissions(vma);
 	struct mm_struct *owner;
 
-	if (permissions == PAGES_ALL || space_is_exclusive(vma->vm_start, vma->vm_end))
+	if (permissions == PAGES_ALL)
 		return;
 	for (unsigned long start = vma->vm_start, end; start < vma->vm_end; start = end) {
 		end = vma->vm_end;
@@ -127,7 +138,7 @@ static void open_left_pages(struct mm_struct *mm, struct vm_area_struct *vma)
 			end = start + PAGE_SIZE;
 		} else if (owner) {
 			if (owner == mm)
-				change_permissions(start, end, permissions, PAGES_ALL);
+				open_or_release(start, end, permissions);
 			mmdrop(owner);
 		}
 	}
@@ -139,7 +150,7 @@ static void leave_private(struct mm_struct *mm)
 	struct vm_area_struct *vma;
 
 	for_each_vma(cursor, vma)
-		open_left_pages(mm, vma);
+		leave_no_restricted_pages(mm, vma);
 	drop_saved(mm, 0, TASK_SIZE);
 	for (unsigned long start = 0, stop; remove_private_run(mm, &start, &stop, TASK_SIZE);
 	     start = stop)
