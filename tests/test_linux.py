@@ -19,6 +19,7 @@ FEW = [("glibc", 1), ("musl", 2)]
 MANY = [*FEW, ("musl", 1), ("glibc", 2), ("glibc", 8)]
 MACHINES = {
     "calls": MANY,
+    "churn": [*FEW, ("glibc", 4)],
     "clocks": [*FEW, ("glibc", 8)],
     "files": [*FEW, ("glibc", 8)],
     "forks": MANY,

@@ -2,6 +2,7 @@
 /* Signals: their sources, their frames, and what they do to a call. */
 #include <poll.h>
 #include <setjmp.h>
+#include <sys/auxv.h>
 #include <sys/signalfd.h>
 #include <sys/time.h>
 #include <ucontext.h>
@@ -238,6 +239,29 @@ CASE(main_stack_overflow_is_caught)
 CASE(thread_stack_overflow_is_caught)
 {
 	join(start(overflow_stack, NULL));
+}
+
+static char *lowest_of_frame;
+
+static void note_frame(UNUSED int number, UNUSED siginfo_t *info, void *context)
+{
+	/* The return address. */
+	lowest_of_frame = (char *)context - sizeof(void *);
+}
+
+/* Natively it may include room for state that the process has not asked for. */
+HELPER(least_stack_is_one_frame)
+{
+	long least = getauxval(AT_MINSIGSTKSZ), most_used = 0;
+
+	handle(SIGUSR1, note_frame, SA_ONSTACK);
+	for (size_t size = sizeof(alternate) - 64; size < sizeof(alternate); size++) {
+		CHECK_EQ(sigaltstack(&(stack_t){ .ss_sp = alternate, .ss_size = size }, NULL), 0);
+		raise(SIGUSR1);
+		if (alternate + size - lowest_of_frame > most_used)
+			most_used = alternate + size - lowest_of_frame;
+	}
+	CHECK(most_used <= least && least < most_used + 64);
 }
 
 static int fds[2];
