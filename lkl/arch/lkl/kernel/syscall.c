@@ -48,8 +48,6 @@ static noinline void dispatch_with_work(struct pt_regs *regs)
 /* syscall_enter_from_user_mode() is spelt out, so that debugging shares its one test. */
 static __always_inline void run_syscall(struct pt_regs *regs)
 {
-	enter_from_user_mode(regs);
-	local_irq_enable();
 	if (unlikely(READ_ONCE(current_thread_info()->syscall_work) & SYSCALL_WORK_ENTER))
 		dispatch_with_work(regs);
 	else
@@ -61,6 +59,8 @@ void lkl_call(struct pt_regs *regs)
 {
 	unsigned long return_address = regs->ip;
 
+	enter_from_user_mode(regs);
+	local_irq_enable();
 	run_syscall(regs);
 	if (unlikely(regs->ip != return_address))
 		lkl_patch_redirect(regs);
