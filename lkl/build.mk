@@ -31,6 +31,19 @@ $(LIB)/enclave.elf: $(KERNEL_OUT)/.config $(KERNEL_TREE)/.overlay $(ENCLAVE_OBJS
 
 PRODUCTS += $(LIB)/enclave.elf
 
+# The same with CONFIG_LKL_CHECKED.
+CHECKED_OUT := $(B)/linux/checked
+
+$(CHECKED_OUT)/.config: $(KERNEL_OUT)/.config
+	@mkdir -p $(@D) && { grep -v CONFIG_LKL_CHECKED $<; echo CONFIG_LKL_CHECKED=y; } > $@
+	@$(MAKE) $(KBUILD_ARGS) O=$(@D) olddefconfig
+	@touch $@
+
+.PHONY: checked-kernel
+checked-kernel: $(CHECKED_OUT)/.config $(KERNEL_TREE)/.overlay $(ENCLAVE_OBJS)
+	@echo "  KERNEL  with checks (several minutes the first time)"
+	@$(MAKE) $(KBUILD_ARGS) O=$(CHECKED_OUT) vmlinux
+
 # Sparse sees our files through kbuild, which knows their flags.
 .PHONY: lint-sparse-kernel
 LINTS += lint-sparse-kernel

@@ -42,6 +42,28 @@ test-products: $(PRODUCTS) $(TEST_PRODUCTS)
 test: test-products $(VENV)/installed
 	@$(TOOLS_ENV) $(VENV)/bin/pytest $(TESTS)
 
+# The tests that exercise the kernel most, on one that checks its locks.
+LOCK_TESTS := tests/checked_kernel.py tests/software $(patsubst %,tests/test_%.py,awkward_calls \
+	integrity io_calls linux luks mounts network one_copy overlay storage terminal verity wireguard \
+	xdp xfs)
+CHECKED_B := $(B)/checked
+
+.PHONY: check-locks
+check-locks: setup
+	@$(MAKE) test CHECKED=1 TESTS="$(IN_PARALLEL) $(LOCK_TESTS)"
+
+ifdef CHECKED
+test test-conformance: checked-build
+test test-conformance: private TOOLS_ENV += RKT_IO_BUILD=$(CHECKED_B)
+endif
+
+# A view of the build in which the checked kernel takes the other's place.
+.PHONY: checked-build
+checked-build: test-products checked-kernel $(CONFORMANCE_ROOT)
+	@rm -rf $(CHECKED_B) && mkdir $(CHECKED_B) && cp -a $(BIN) $(CHECKED_B) && cp -as $(B)/lib $(CHECKED_B)
+	@ln -s $(filter-out $(BIN) $(B)/lib $(CHECKED_B),$(wildcard $(B)/*)) $(CHECKED_B)
+	@install -m 644 $(CHECKED_OUT)/vmlinux $(CHECKED_B)/lib/rkt-io/enclave.elf
+
 .PHONY: check-devices test-devices
 check-devices: setup
 	@$(MAKE) test-devices

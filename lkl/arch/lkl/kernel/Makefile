@@ -4,3 +4,4 @@ extra-y += vmlinux.lds
 obj-y += accesses.o sgx1.o
 obj-y += backtrace.o cpuid.o entry.o fpu.o idle.o irq.o patch.o patch_window.o poller.o
 obj-y += process.o random.o run.o setup.o signal.o smp.o syscall.o syscall_table.o time.o traps.o
+obj-$(CONFIG_LKL_CHECKED) += checked.o

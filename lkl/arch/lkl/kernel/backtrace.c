@@ -2,6 +2,7 @@
 /* Walking a task's stack by its frame pointers. */
 #include <linux/sched/debug.h>
 #include <linux/sched/task_stack.h>
+#include <linux/stacktrace.h>
 #include <asm/debug.h>
 #include <asm/patch.h>
 #include <asm/sections.h>
@@ -51,6 +52,17 @@ void show_stack(struct task_struct *task, unsigned long *sp, const char *level)
 		show_frames(task, sleeping_frame(task), level);
 		put_task_stack(task);
 	}
+}
+
+void arch_stack_walk(stack_trace_consume_fn consume, void *cookie, struct task_struct *task,
+		     struct pt_regs *regs)
+{
+	const void *first = task == current ? __builtin_frame_address(0) : sleeping_frame(task);
+	const struct frame *frame;
+
+	for_each_frame(frame, task, regs ? (void *)regs->bp : first)
+		if (!consume(cookie, frame->return_address))
+			break;
 }
 
 void show_regs(struct pt_regs *regs)

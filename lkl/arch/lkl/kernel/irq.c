@@ -72,6 +72,19 @@ void lkl_handle_interrupts(struct pt_regs *regs)
 	set_irq_regs(outer);
 }
 
+/* lockdep gets here too, from its own raw_local_irq_restore(), and must find its state again. */
+static void handle_as_if_unannounced(struct pt_regs *regs)
+{
+	bool were_on = lockdep_hardirqs_enabled();
+
+	lockdep_hardirqs_off(_RET_IP_);
+	lkl_handle_interrupts(regs);
+	if (were_on) {
+		lockdep_hardirqs_on_prepare();
+		lockdep_hardirqs_on(_RET_IP_);
+	}
+}
+
 void lkl_take_interrupts(void)
 {
 	struct pt_regs regs = {
@@ -81,7 +94,7 @@ void lkl_take_interrupts(void)
 
 	do {
 		vcpu_write(irqs_on, false);
-		lkl_handle_interrupts(&regs);
+		handle_as_if_unannounced(&regs);
 		vcpu_write(irqs_on, true);
 	} while (vcpu_read(enclave.pending));
 }

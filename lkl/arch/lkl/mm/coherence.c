@@ -16,6 +16,7 @@ static unsigned long find_committed(struct shared_file *shared, pgoff_t *index, 
 
 	if (*index > last)
 		return 0;
+	guard(rcu)();
 	mas_for_each(&cursor, entry, last) {
 		pgoff_t first = max(*index, cursor.index);
 		unsigned long start = place_address(entry, first);

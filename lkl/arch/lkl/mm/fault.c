@@ -107,7 +107,7 @@ int fixup_user_fault(struct mm_struct *mm, unsigned long address, unsigned int f
 {
 	if (resolve(mm, address, flags & FAULT_FLAG_WRITE) != LKL_FAULT_DONE)
 		return -EFAULT;
-	return lkl_has_turn() ? 0 : -EFAULT;
+	return lkl_await_turn() ? 0 : -EFAULT;
 }
 
 bool lkl_is_shared_address(unsigned long address)

@@ -65,6 +65,14 @@ static inline bool is_shared_file(const struct vm_area_struct *vma)
 	return is_shared(vma) && vma->vm_file && !is_direct(vma);
 }
 
+/* Without a turn or a hold, nothing changes a process's mappings, so a swap needs no mmap_lock. */
+static inline struct vm_area_struct *next_frozen_vma(struct vma_iterator *cursor, unsigned long end)
+{
+	/* Only so that lockdep agrees. */
+	guard(rcu)();
+	return vma_find(cursor, end);
+}
+
 #define ANY_FIXED (MAP_FIXED | MAP_FIXED_NOREPLACE)
 
 /* Rounds a range from a system call to pages. False if it is misaligned or wraps. */

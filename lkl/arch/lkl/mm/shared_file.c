@@ -53,7 +53,7 @@ static struct shared_file *find_or_create(struct address_space *mapping)
 	mutex_init(&fresh->placing);
 	mutex_init(&fresh->contents);
 	mt_init_flags(&fresh->places, MT_FLAGS_LOCK_EXTERN);
-	mt_set_external_lock(&fresh->places, &fresh->contents);
+	mt_set_external_lock(&fresh->places, &fresh->placing);
 
 	guard(mutex)(&files_lock);
 	shared = shared_file_find(mapping);
@@ -73,7 +73,7 @@ void shared_file_put(struct shared_file *shared)
 	clear_bit(AS_LKL_SHARED, &shared->mapping->flags);
 	xa_erase(&files, key_of(shared->mapping));
 	mutex_unlock(&files_lock);
-	__mt_destroy(&shared->places);
+	scoped_guard(mutex, &shared->placing) __mt_destroy(&shared->places);
 	if (shared->writer) {
 		mapping_unmap_writable(shared->mapping);
 		fput(shared->writer);

@@ -22,7 +22,10 @@ struct shared_file {
 	struct mutex placing;
 	/* Held to change `places`, and for the kernel to fill, read or write the pages. */
 	struct mutex contents;
-	/* By page of the file: the number of its page in the enclave, less that of its own. */
+	/*
+	 * By page of the file: the number of its page in the enclave, less that of its own. Either
+	 * lock is enough to read it, but lockdep knows only of `placing`.
+	 */
 	struct maple_tree places;
 	/* Of a mapping that could be written, if there has been one. */
 	struct file *writer;

@@ -28,7 +28,7 @@ static void open_pages(struct mm_struct *mm, unsigned long start, unsigned long 
 	VMA_ITERATOR(cursor, mm, start);
 	struct vm_area_struct *vma;
 
-	for_each_vma_range(cursor, vma, end) {
+	while ((vma = next_frozen_vma(&cursor, end))) {
 		unsigned int own = enforced_permissions(vma);
 
 		change_permissions(max(start, vma->vm_start), min(end, vma->vm_end),

@@ -44,6 +44,11 @@ static struct mm_struct *being_stopped;
 
 static DEFINE_PER_CPU(struct mm_struct *, running_mm);
 
+/* To lockdep all turns are one lock. A hold has it, and whoever needs a turn waits for it. */
+#ifdef CONFIG_LOCKDEP
+static struct lockdep_map turn_map = STATIC_LOCKDEP_MAP_INIT("turn", &turn_map);
+#endif
+
 static void update_flag(struct task_struct *task, struct mm_struct *mm)
 {
 	bool lost = !READ_ONCE(mm->context.turn.is_ours);
@@ -196,7 +201,6 @@ static bool is_first_in_line(const struct waiter *waiter)
 typedef int (*visit_t)(struct vm_area_struct *vma, unsigned long start, unsigned long end,
 		       struct mm_struct *rival, struct waiter *waiter);
 
-/* Without a turn or a hold, nothing changes the mappings, so this needs no mmap_lock. */
 static int for_absent_ranges(struct mm_struct *mm, visit_t visit, struct waiter *waiter)
 {
 	VMA_ITERATOR(cursor, mm, 0);
@@ -204,7 +208,7 @@ static int for_absent_ranges(struct mm_struct *mm, visit_t visit, struct waiter 
 	unsigned long start, end;
 	int error = 0;
 
-	for_each_vma(cursor, vma) {
+	while ((vma = next_frozen_vma(&cursor, TASK_SIZE))) {
 		if (is_shared(vma))
 			continue;
 		for (start = vma->vm_start; !error && start < vma->vm_end; start = end) {
@@ -296,6 +300,7 @@ static int take_turn(struct mm_struct *mm)
 	struct waiter waiter = { .task = current };
 	int error;
 
+	lock_map_acquire(&turn_map);
 	mutex_lock(&swap_lock);
 	list_add_tail(&waiter.list, &waiters);
 	while ((error = try_to_take_turn(mm, &waiter))) {
@@ -312,6 +317,7 @@ static int take_turn(struct mm_struct *mm)
 	}
 	list_del(&waiter.list);
 	mutex_unlock(&swap_lock);
+	lock_map_release(&turn_map);
 	return error ? -EINTR : 0;
 }
 
@@ -329,6 +335,17 @@ bool lkl_await_turn(void)
 	return true;
 }
 
+void lkl_might_await_turn(void)
+{
+	if (!current->mm || faulthandler_disabled() || irqs_disabled())
+		return;
+	might_sleep();
+	/* For a page fault. */
+	might_lock_read(&current->mm->mmap_lock);
+	lock_map_acquire(&turn_map);
+	lock_map_release(&turn_map);
+}
+
 static bool try_hold(struct mm_struct *mm)
 {
 	/* A full barrier: either a rival sees the hold, or we see that the turn is over. */
@@ -344,19 +361,23 @@ int lkl_hold_turn(struct mm_struct *mm)
 	while (!current->thread.turn_holds && !try_hold(mm))
 		if (take_turn(mm))
 			return -EINTR;
-	current->thread.turn_holds++;
+	if (!current->thread.turn_holds++)
+		lock_map_acquire(&turn_map);
 	return 0;
 }
 
 void lkl_release_turn(struct mm_struct *mm)
 {
-	if (!--current->thread.turn_holds)
-		atomic_dec_return_release(&mm->context.turn.holds);
+	if (--current->thread.turn_holds)
+		return;
+	lock_map_release(&turn_map);
+	atomic_dec_return_release(&mm->context.turn.holds);
 }
 
 /* Keeps swaps away from a process that has ended, which need not get its turn back for that. */
 void without_swaps(struct mm_struct *mm, void (*function)(struct mm_struct *mm))
 {
+	lock_map_acquire(&turn_map);
 	if (try_hold(mm)) {
 		function(mm);
 		atomic_dec_return_release(&mm->context.turn.holds);
@@ -364,4 +385,5 @@ void without_swaps(struct mm_struct *mm, void (*function)(struct mm_struct *mm))
 		guard(mutex)(&swap_lock);
 		function(mm);
 	}
+	lock_map_release(&turn_map);
 }

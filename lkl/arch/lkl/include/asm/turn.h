@@ -10,9 +10,14 @@ struct mm_struct;
 /* Sleeps until the current task's memory is in place. False if it must not sleep, or is killed. */
 bool lkl_await_turn(void);
 
+/* Tells lockdep what an access to the program's memory may wait for. */
+void lkl_might_await_turn(void);
+
 /* The answer holds until the task next sleeps or takes an interrupt. */
 static __always_inline bool lkl_has_turn(void)
 {
+	if (IS_ENABLED(CONFIG_LKL_CHECKED))
+		lkl_might_await_turn();
 	return likely(!test_thread_flag(TIF_NO_TURN)) || lkl_await_turn();
 }
 
