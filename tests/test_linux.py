@@ -130,6 +130,15 @@ def test_forks_in_little_memory(image, case):
     run_enclave(image, "/bin/forks-glibc", case, options=["--memory", "128M"]).check()
 
 
+def test_least_signal_stack_is_one_frame(image):
+    run_enclave(image, "/bin/signals-glibc", "least_stack_is_one_frame").check()
+
+
+def test_proc_shows_where_a_task_sleeps(image):
+    script = "sleep 60 & until grep nanosleep /proc/$!/stack; do usleep 1000; done"
+    assert "hrtimer_nanosleep" in run_enclave(image, "/bin/sh", "-c", script).check().stdout
+
+
 def test_sockets_cannot_be_mapped(image):
     run_enclave(image, "/bin/pages-glibc", "sockets_cannot_be_mapped").check()
 
