@@ -54,6 +54,11 @@ KNOWN = (
         "it must wake a forked waiter within 5 microseconds, but the two take turns",
         ("futex",),
     ),
+    Known(
+        "stress",
+        "the child runs first, and can fill the pipe before its parent has asked for signals",
+        ("sigio",),
+    ),
 )
 
 
