@@ -33,7 +33,8 @@ GROUPS = (
 
 # By how much a counter may rise between the halves of the run, as caches and pools settle.
 ALLOWED_GROWTH = {
-    "used KiB": 4096,
+    "used KiB": 2048,
+    "programs' KiB": 512,
     "slab KiB": 1024,
     "kernel stacks KiB": 512,
     "tasks": 0,

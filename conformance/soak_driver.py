@@ -18,16 +18,23 @@ def numbers(path: str) -> list[int]:
     return [int(word) for word in Path(path).read_text().split() if word.isdigit()]
 
 
+def kibibytes(path: Path) -> dict[str, int]:
+    lines = map(str.split, path.read_text().splitlines())
+    return {words[0].rstrip(":"): int(words[1]) for words in lines if words[-1] == "kB"}
+
+
 def counters() -> dict[str, int]:
     time.sleep(RETIRING_SECONDS)
     for _ in range(SETTLING_ROUNDS):
         os.sync()
         Path("/proc/sys/vm/drop_caches").write_text("3")
         time.sleep(0.5)
-    lines = map(str.split, Path("/proc/meminfo").read_text().splitlines())
-    memory = {words[0].rstrip(":"): int(words[1]) for words in lines}
+    memory = kibibytes(Path("/proc/meminfo"))
+    # This script's heap grows by up to 2 MiB at a time.
+    own = kibibytes(Path("/proc/self/status"))["RssAnon"]
     return {
-        "used KiB": memory["MemTotal"] - memory["MemFree"],
+        "used KiB": memory["MemTotal"] - memory["MemFree"] - own,
+        "programs' KiB": memory["AnonPages"] - own,
         "slab KiB": memory["Slab"],
         "tasks": sum(
             len(os.listdir(folder / "task"))
