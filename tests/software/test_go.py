@@ -16,19 +16,18 @@ from support import ENCLAVE_IP, TAP_OPTIONS, built
 DATA = random.Random(0).randbytes(4 << 20)
 
 
-@pytest.fixture(params=["1", "2"])
-def server(tap, tmp_path, request):
+def serve(tap, folder, talk, *options):
+    """Runs the server while `talk` is its client, and returns the run's counters."""
     disk = create_image(
-        tmp_path / "disk.img", [built("tests/software/go-server")], {"/srv/data": DATA}
+        folder / "disk.img", [built("tests/software/go-server")], {"/srv/data": DATA}
     )
-    options = (*TAP_OPTIONS, "--cpus", request.param)
-    with Enclave(disk, "go-server", options=options, namespace=tap) as enclave:
+    with Enclave(disk, "go-server", options=(*TAP_OPTIONS, *options), namespace=tap) as enclave:
         enclave.wait_for("listening")
-        yield
+        talk(tap)
         enclave.send_signal(signal.SIGTERM)
         result = enclave.wait(TIMEOUT).check()
     assert (result.stdout, result.stderr) == ("listening\nshut down: <nil>\n", "")
-    assert_rarely_traps(result.stats)
+    return result.stats
 
 
 class Client(http.client.HTTPConnection):
@@ -45,7 +44,7 @@ class Client(http.client.HTTPConnection):
         return response.read()
 
 
-def test_parallel_clients(server, tap):
+def parallel_clients(tap):
     def converse(number):
         client = Client(tap)
         for size in range(1 + number, 50_000, 100):
@@ -57,9 +56,21 @@ def test_parallel_clients(server, tap):
         assert list(pool.map(converse, range(4))) == [True] * 4
 
 
-def test_runtime(server, tap):
+def runtime_features(tap):
     client = Client(tap)
     assert client.fetch("/reuse") == b"0 dirty bytes"
     assert client.fetch("/preempt") == b"collected"
     assert b"nil pointer dereference" in client.fetch("/fault")
     assert client.fetch("/child") == b"child <nil>"
+
+
+@pytest.mark.parametrize("cpus", ["1", "2"])
+@pytest.mark.parametrize("talk", [parallel_clients, runtime_features])
+def test_server(tap, tmp_path, talk, cpus):
+    serve(tap, tmp_path, talk, "--cpus", cpus)
+
+
+def test_hot_calls_stop_trapping(tap, tmp_path):
+    """Each return from a signal handler traps, and timing decides how often Go sends a signal."""
+    no_signals = ("-e", "GODEBUG=asyncpreemptoff=1")
+    assert_rarely_traps(serve(tap, tmp_path, parallel_clients, "--cpus", "2", *no_signals))
