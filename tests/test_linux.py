@@ -130,6 +130,15 @@ def test_forks_in_little_memory(image, case):
     run_enclave(image, "/bin/forks-glibc", case, options=["--memory", "128M"]).check()
 
 
+@pytest.mark.parametrize("cpus", ["1", "4"])
+@pytest.mark.parametrize("case", cases("greedy"))
+def test_one_kill_for_memory_does_not_hold_up_the_next(image, case, cpus):
+    options = ["--memory", "128M", "--cpus", cpus]
+    result = run_enclave(image, "/bin/greedy-glibc", case, options=options).check()
+    assert "--memory" in result.stderr
+    check_image(image)
+
+
 def test_least_signal_stack_is_one_frame(image):
     run_enclave(image, "/bin/signals-glibc", "least_stack_is_one_frame").check()
 

@@ -3,5 +3,5 @@
 ccflags-y += -I$(srctree)
 
 obj-y += advise.o budget.o coherence.o commit.o copies.o elf.o fault.o fork.o init.o lent.o mmap.o
-obj-y += mremap.o pin.o proc_maps.o proc_usage.o remote.o sgx1.o shared_file.o space.o swap.o turn.o
-obj-y += unmap.o vma.o
+obj-y += mremap.o oom.o pin.o proc_maps.o proc_usage.o remote.o sgx1.o shared_file.o space.o swap.o
+obj-y += turn.o unmap.o vma.o

@@ -8,6 +8,9 @@
 
 #include "internal.h"
 
+/* Releasing is slow, and others may be waiting for the memory. */
+#define MAX_RELEASE SZ_256M
+
 /*
  * The kernel shares these permissions, and changing them is slow. So mapped files stay writable,
  * and all that can be read can be run. Shared pages serve mappings that may differ.
@@ -122,7 +125,7 @@ void decommit(unsigned long start, unsigned long end)
 	unsigned long from, to;
 
 	for_each_committed_run(from, to, start, end) {
-		unsigned long pinned = next_pinned(from, to);
+		unsigned long pinned = next_pinned(from, min(to, from + MAX_RELEASE));
 
 		if (pinned > from) {
 			to = pinned;

@@ -9,6 +9,7 @@
  * the process has answered an interrupt, no such access is under way.
  */
 #include <linux/delay.h>
+#include <linux/oom.h>
 #include <linux/sched/mm.h>
 #include <linux/sched/signal.h>
 #include <linux/slab.h>
@@ -304,7 +305,7 @@ static int take_turn(struct mm_struct *mm)
 	mutex_lock(&swap_lock);
 	list_add_tail(&waiter.list, &waiters);
 	while ((error = try_to_take_turn(mm, &waiter))) {
-		if (fatal_signal_pending(current) || test_thread_flag(TIF_MEMDIE))
+		if (fatal_signal_pending(current) || tsk_is_oom_victim(current))
 			break;
 		mutex_unlock(&swap_lock);
 		if (error == -ENOMEM && !budget_charge(PHYS_PFN(2 * SWAP_CHUNK)))

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Removing mappings, with their pages and addresses. */
+#include <linux/sched/coredump.h>
 #include <linux/sched/mm.h>
 #include <asm/patch.h>
 
@@ -167,4 +168,6 @@ void exit_mmap(struct mm_struct *mm)
 	remove_shared(mm, 0, TASK_SIZE, true);
 	__mt_destroy(&mm->mm_mt);
 	mmap_write_unlock(mm);
+	/* Or the next kill for memory would wait until this process's parent has reaped it. */
+	set_bit(MMF_OOM_SKIP, &mm->flags);
 }

@@ -20,6 +20,8 @@ typedef struct {
 	/* Copies of the private pages that another process has displaced, by page number. */
 	struct xarray *saved;
 	struct lkl_turn turn;
+	/* If it was killed for memory: until when, in jiffies, others wait for it. Or 0. */
+	u64 exit_deadline;
 } mm_context_t;
 
 #endif
