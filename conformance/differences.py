@@ -59,6 +59,11 @@ KNOWN = (
         "the child runs first, and can fill the pipe before its parent has asked for signals",
         ("sigio",),
     ),
+    Known(
+        "stress",
+        "one operation is 64 syncs, and after each it waits for the turns of 15 siblings",
+        ("rmap",),
+    ),
 )
 
 
