@@ -53,7 +53,7 @@ class Comparison:
         got = self.inside.outcome
 
         def shortfall(case: str, what: str) -> Shortfall:
-            return Shortfall(case, what, explain(self.suite.family, self.item.name, case))
+            return Shortfall(case, what, explain(self.suite.family, self.item.name, case, what))
 
         if got.verdict == Verdict.CRASH:
             return [Shortfall("", got.verdict, None)]

@@ -4,6 +4,8 @@
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
 
+from .suite import Verdict
+
 
 @dataclass(frozen=True)
 class Known:
@@ -11,6 +13,8 @@ class Known:
     reason: str
     # Each is ITEM for an item as a whole, or ITEM:CASE. The shell's wildcards apply.
     patterns: tuple[str, ...]
+    # It explains that no work was done, and never a failure.
+    only_if_skipped: bool = False
 
 
 KNOWN = (
@@ -48,28 +52,34 @@ KNOWN = (
         "stress",
         "one operation touches and frees 512 MiB, and committing pages takes longer than it runs",
         ("tmpfs",),
+        only_if_skipped=True,
     ),
     Known(
         "stress",
         "it must wake a forked waiter within 5 microseconds, but the two take turns",
         ("futex",),
+        only_if_skipped=True,
     ),
     Known(
         "stress",
         "the child runs first, and can fill the pipe before its parent has asked for signals",
         ("sigio",),
+        only_if_skipped=True,
     ),
     Known(
         "stress",
         "one operation is 64 syncs, and after each it waits for the turns of 15 siblings",
         ("rmap",),
+        only_if_skipped=True,
     ),
 )
 
 
-def explain(family: str, item: str, case: str) -> Known | None:
+def explain(family: str, item: str, case: str, what: str) -> Known | None:
     name = f"{item}:{case}" if case else item
     for known in KNOWN:
+        if known.only_if_skipped and what != Verdict.SKIP:
+            continue
         if known.family == family and any(fnmatchcase(name, each) for each in known.patterns):
             return known
     return None

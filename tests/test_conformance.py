@@ -54,6 +54,13 @@ def test_known_differences_count_against_the_rate(monkeypatch, failing, fails):
     assert comparison(Outcome(PASS), Outcome(CRASH)).unexplained
 
 
+def test_reason_for_doing_no_work_excuses_no_failure(monkeypatch):
+    known = differences.Known("family", "why", ("it*",), only_if_skipped=True)
+    monkeypatch.setattr(differences, "KNOWN", [known])
+    assert not comparison(Outcome(PASS), Outcome(SKIP)).unexplained
+    assert comparison(Outcome(PASS), Outcome(FAIL)).unexplained
+
+
 def test_nothing_passing_natively_is_a_failure():
     assert Tally(SUITE, [comparison(Outcome(FAIL), Outcome(FAIL))] * 2).fails
 
