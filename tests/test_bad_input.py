@@ -110,14 +110,14 @@ def test_too_little_memory_to_start(small, options):
 
 
 def test_program_runs_out_of_memory(image):
-    result = run_enclave(image, LAUNCHED, "use_all_memory", options=["--memory", "96M"])
+    result = run_enclave(image, "/bin/greedy-glibc", "hoard", options=["--memory", "96M"])
     assert_one_line(result, "--memory", status=128 + signal.SIGKILL)
     check_image(image)
 
 
 def test_kernel_panics(image):
     options = ["--memory", "96M", "--sysctl", "vm.panic_on_oom=2"]
-    assert_one_line(run_enclave(image, LAUNCHED, "use_all_memory", options=options), "panic")
+    assert_one_line(run_enclave(image, "/bin/greedy-glibc", "hoard", options=options), "panic")
 
 
 def test_device_process_dies(image):

@@ -224,9 +224,3 @@ HELPER(orphans_are_reaped)
 	while (!kill(atoi(block), 0))
 		usleep(1000);
 }
-
-HELPER(use_all_memory)
-{
-	for (;;)
-		memset(map(MIB, PROT_READ | PROT_WRITE), 1, MIB);
-}
