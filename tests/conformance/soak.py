@@ -43,13 +43,11 @@ ALLOWED_GROWTH = {
     "sockets": 0,
 }
 
-# The mq stressor's own deadline is in whole seconds, and can beat the alarm that ends the phase.
-RACE_IN_STRESS_NG = re.compile(r"^stress-ng: fail: .* mq: mq_timed\w+ failed, errno=110 .*\n", re.M)
 
 
 def command(group: str) -> list[str]:
     workers = " ".join(f"--{name} 1 {stress.OPTIONS.get(name, '')}" for name in group.split())
-    return f"stress-ng {workers} --timeout {PHASE_SECONDS} --verify --metrics-brief".split()
+    return f"stress-ng {workers} --timeout {PHASE_SECONDS} --verify -v --metrics-brief".split()
 
 
 def growth(phases: Sequence[Mapping[str, int]], name: str) -> int:
@@ -65,9 +63,19 @@ def leaks(phases: Sequence[Mapping[str, int]]) -> Iterator[str]:
             yield f"{name} grew by {grown}"
 
 
+def has_only_late_thread(output: str) -> bool:
+    """The pthread stressor does not join a thread that it makes just as its time is up.
+
+    If that starts late, it reads a dead stack frame, and crashes a worker that has done its work.
+    """
+    deaths = re.findall(r"\((\S+)\) terminated on signal: (\d+)", output)
+    has_finished = re.search(rf"metrc: \[\d+\] pthread +\d+ +{PHASE_SECONDS}\.", output)
+    return deaths == [("pthread", "11")] and bool(has_finished)
+
+
 def failed_stressors(number: int, runs: Sequence[tuple[int, str]]) -> Iterator[str]:
     for group, (status, output) in zip(GROUPS, runs, strict=True):
-        if stress.judge_output(status, RACE_IN_STRESS_NG.sub("", output)) != Verdict.PASS:
+        if stress.judge_output(status * (not has_only_late_thread(output)), output) != Verdict.PASS:
             yield f"phase {number}: stress-ng failed, with status {status}, on {group}"
         for name in group.split():
             if not re.search(rf"metrc: \[\d+\] {name} +[1-9]", output):

@@ -24,6 +24,9 @@ def kibibytes(path: Path) -> dict[str, int]:
 
 
 def counters() -> dict[str, int]:
+    # The shm stressor leaves one behind if it is stopped at a bad moment.
+    for file in Path("/dev/shm").iterdir():
+        file.unlink()
     time.sleep(RETIRING_SECONDS)
     for _ in range(SETTLING_ROUNDS):
         os.sync()

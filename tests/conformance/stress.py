@@ -79,7 +79,17 @@ def command(name: str, seconds: int) -> tuple[str, ...]:
     return (*line.split(), *OPTIONS.get(name, "").split(), "--verify", "--metrics-brief")
 
 
+# Complaints that come of races in stress-ng itself.
+OWN_RACES = (
+    # Its deadline is in whole seconds, and can beat the alarm that ends the run.
+    r"mq: mq_timed\w+ failed, errno=110 .*",
+    # It kills a child, and looks at its state without waiting. Later releases wait.
+    r"zombie: pid \d+ is not in the expected zombie state",
+)
+
+
 def judge_output(status: int, output: str) -> Verdict:
+    output = re.sub(rf"(?m)^stress-ng: fail: .* ({'|'.join(OWN_RACES)})\n", "", output)
     if "No stress workers invoked" in output:
         return Verdict.SKIP
     # It exits with 0 after some failures. 3 and 4 say that it lacks a resource or a feature.

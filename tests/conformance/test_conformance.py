@@ -120,3 +120,11 @@ def test_soak_excuses_only_the_deadline_of_mq(error, excused):
     failure = f"stress-ng: fail:  [7] mq: mq_timedreceive failed, errno={error} (text)\n"
     runs[-1] = (0, failure + runs[-1][1])
     assert (list(soak.failed_stressors(1, runs)) == []) == excused
+
+
+@pytest.mark.parametrize(
+    ("name", "seconds", "excused"), [("pthread", 60, True), ("pthread", 0, False), ("fork", 60, False)]
+)
+def test_soak_excuses_a_crash_only_after_the_end_of_pthread(name, seconds, excused):
+    output = f"process [9] ({name}) terminated on signal: 11\nmetrc: [1] pthread  5  {seconds}.02\n"
+    assert soak.has_only_late_thread(output) == excused
