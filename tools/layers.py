@@ -30,7 +30,7 @@ MAY_USE = {
     "spdk": ENCLAVE,
     "musl": ("src/abi",),
     "lkl": (*ENCLAVE, "dpdk", "spdk"),
-    "tools/image-agent": (),
+    "tools/image-agent": ENCLAVE,
     "tools/integrity": (),
     "tools/symbols": ("src/abi",),
     "tools/rkt_io": (),

@@ -104,6 +104,11 @@ static inline struct block_disk *block_disk_of(const struct request *request)
 	return request->q->queuedata;
 }
 
+static inline char __host *block_buffer_of(struct request *request)
+{
+	return ((struct block_request *)blk_mq_rq_to_pdu(request))->buffer;
+}
+
 /* The rest needs bottom halves off. */
 
 static inline struct block_queue *block_this_queue(const struct block_controller *controller)

@@ -9,7 +9,8 @@
 #include <linux/blk-mq.h>
 #include <linux/sizes.h>
 
-#include "../one_copy.h"
+#include "edge.h"
+#include "enclave/hostmem.h"
 #include "enclave/pci.h"
 
 #define BOUNCE_PAGES (SZ_4M / PAGE_SIZE)
@@ -50,7 +51,7 @@ static inline void bounce_copy(struct request *request, char __host *buffer)
 	struct bio_vec piece;
 
 	if (request->crypt_ctx) {
-		xts_across_edge(request, buffer);
+		edge_cross(request);
 		return;
 	}
 	/* Without high memory, a piece of several pages is contiguous. */

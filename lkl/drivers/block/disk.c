@@ -96,6 +96,6 @@ const char *__init block_add_disk(struct block_controller *controller, struct bl
 	gendisk->flags |= GENHD_FL_NO_PART;
 	set_capacity(gendisk, description->capacity);
 	set_disk_ro(gendisk, description->read_only);
-	xts_offer(gendisk);
+	edge_offer(gendisk);
 	return add_disk(gendisk) ? NO_MEMORY : NULL;
 }

@@ -87,7 +87,7 @@ static blk_status_t submit(struct block_queue *queue, struct request *request)
 	unsigned int pages = pages_for(controller->driver, request);
 	blk_status_t status;
 
-	if (!xts_is_whole(request))
+	if (!edge_is_whole(request))
 		return BLK_STS_IOERR;
 	/* Linux only warns of a write to a disk that is read-only. */
 	if (unlikely(block_disk_of(request)->read_only) && op_is_write(req_op(request)))

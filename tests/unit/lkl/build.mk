@@ -21,3 +21,8 @@ $(DECODER_TESTS): TEST_CFLAGS += $(DECODER_CFLAGS)
 $(B)/tests/unit/lkl/xts_test: TEST_LIBS += $(KERNEL_OUT)/arch/x86/crypto/aes-xts-avx-x86_64.o \
 	-z noexecstack
 $(B)/tests/unit/lkl/xts_test: $(LIB)/enclave.elf
+
+# With Linux's lists, as its tools have them.
+$(B)/tests/unit/lkl/drivers/block/fresh/crash_test: $(LINUX_STAMP)
+$(B)/tests/unit/lkl/drivers/block/fresh/crash_test: TEST_CFLAGS += -isystem $(LINUX_SRC)/tools/include \
+	-Wno-missing-field-initializers

@@ -16,6 +16,7 @@ struct crypto_skcipher;
 struct iov_iter;
 struct net_device;
 struct net_iov;
+struct request;
 struct sk_buff;
 struct sock;
 
@@ -35,8 +36,14 @@ bool lkl_xts_cipher_of(struct crypto_skcipher *cipher, struct lkl_xts_cipher *fo
 /* Whether ciphers that are made from now on may use the processor's AES instructions. */
 void lkl_offer_aes_instructions(bool offered);
 
-struct lkl_xts_key {
+/* See drivers/lkl/block/edge.h. */
+struct lkl_edge_key {
 	struct blk_crypto_key block; /* holds no key: it ties bios to this */
+	void (*cross)(struct request *request);
+};
+
+struct lkl_xts_key {
+	struct lkl_edge_key edge;
 	struct lkl_xts_cipher cipher;
 	unsigned int tweak_shift;
 	struct request_queue *queue; /* NULL if its driver cannot do this */
