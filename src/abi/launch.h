@@ -50,10 +50,14 @@ struct launch_verity {
 	__u8 root_hash[64];
 };
 
+/* No kernel has such a cipher, so stock cryptsetup cannot map a fresh disk. */
+#define LAUNCH_FRESH_CIPHER "rktio-fresh"
+#define LAUNCH_FRESH_INTEGRITY "fresh"
+
 /* What a LUKS header must say. The names are spelled as in its JSON, and padded with NULs. */
 struct launch_disk_pin {
-	char cipher[48];
-	char integrity[24]; /* "none", "aead" or "hmac(sha256)" */
+	char cipher[48]; /* may be empty for a fresh disk */
+	char integrity[24]; /* "fresh", "none", "aead" or "hmac(sha256)" */
 	__u64 offset; /* of the data, in bytes */
 	__u64 sector_size;
 };

@@ -57,7 +57,8 @@ int main(void)
 	configure_kernel(&description);
 	provision_await(&description);
 	wireguard_start(&description);
-	disks_open(&description);
+	disks_unlock(&description);
+	disks_mount();
 	enter_root(disk_folder(0));
 	start_apply(&description);
 	user_find(&user, description.user);

@@ -28,6 +28,7 @@ struct reading {
 static const struct {
 	const char *cipher, *modes[2];
 } suites[] = {
+	{ LAUNCH_FRESH_CIPHER, { LAUNCH_FRESH_INTEGRITY } },
 	{ "aegis128-random", { "aead" } },
 	{ "aes-xts-plain64", { "none", "hmac(sha256)" } },
 	{ "aes-xts-random", { "hmac(sha256)" } },
@@ -122,10 +123,12 @@ static bool apply(const struct reading *reading, const struct item *item)
 static bool check_cipher(const struct reading *reading, const struct item *opener,
 			 const struct launch_disk_pin *pin)
 {
+	bool is_fresh = !*pin->cipher && !strcmp(pin->integrity, LAUNCH_FRESH_INTEGRITY);
+	const char *cipher = is_fresh ? LAUNCH_FRESH_CIPHER : pin->cipher;
 	const char *const *modes = NULL;
 
 	for (size_t i = 0; i < sizeof(suites) / sizeof(*suites); i++)
-		modes = strcmp(pin->cipher, suites[i].cipher) ? modes : suites[i].modes;
+		modes = strcmp(cipher, suites[i].cipher) ? modes : suites[i].modes;
 	if (!modes || !*pin->integrity)
 		return blame_missing(reading, opener, modes ? "integrity" : "cipher");
 	if (strcmp(pin->integrity, modes[0]) && (!modes[1] || strcmp(pin->integrity, modes[1])))
@@ -133,7 +136,7 @@ static bool check_cipher(const struct reading *reading, const struct item *opene
 			     "integrity: expected one of %s%s%s, for this cipher", modes[0],
 			     modes[1] ? ", " : "", modes[1] ?: "");
 	if (!reading->options->has_owner)
-		return blame(reading, item_find(opener, "cipher"),
+		return blame(reading, item_find(opener, is_fresh ? "integrity" : "cipher"),
 			     "an encrypted disk needs an [owner], who sends its key");
 	return true;
 }
@@ -154,8 +157,9 @@ static bool check_disk(const struct reading *reading, const struct item *opener,
 		return blame(reading, item_find(opener, "read-only"),
 			     "a disk with verity cannot be written to");
 	if (!disk->has_verity && !disk->has_pin)
-		return blame(reading, opener,
-			     "the host could change this disk at will; give it verity or cipher");
+		return blame(
+			reading, opener,
+			"the host could change this disk at will; give it integrity = \"fresh\", or verity");
 	disk->mode = disk_mode(disk);
 	disk->name = disk->at ? text_format("the disk at %s", disk->at) : "the root disk";
 	disk->has_name = true;

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Creates and suspends device-mapper devices, by the kernel's ioctls. */
+/* Creates, queries and suspends device-mapper devices, by the kernel's ioctls. */
 #include "enclave/init/disks/device_mapper.h"
 
 #include <errno.h>
@@ -22,10 +22,10 @@ struct request {
 /* The C libraries disagree on the type of ioctl()'s command. */
 static int submit(struct request *request, int command, const char *name, uint32_t flags)
 {
-	int control = open(MAPPER_FOLDER DM_CONTROL_NODE, O_RDWR | O_CLOEXEC);
-	int result;
+	/* It stays open, since the program may remove it from /dev. */
+	static int control = -1;
 
-	if (control < 0)
+	if (control < 0 && (control = open(MAPPER_FOLDER DM_CONTROL_NODE, O_RDWR | O_CLOEXEC)) < 0)
 		return -1;
 	request->header = (struct dm_ioctl){
 		.version = { DM_VERSION_MAJOR },
@@ -35,9 +35,7 @@ static int submit(struct request *request, int command, const char *name, uint32
 		.flags = flags | DM_SECURE_DATA_FLAG,
 	};
 	snprintf(request->header.name, sizeof(request->header.name), "%s", name);
-	result = ioctl(control, command, request);
-	close(control);
-	return result;
+	return ioctl(control, command, request);
 }
 
 int mapper_create(const struct mapping *mapping, const char *format, ...)
@@ -63,6 +61,20 @@ int mapper_create(const struct mapping *mapping, const char *format, ...)
 		 mknod(path, S_IFBLK | 0600, other.header.dev);
 	explicit_bzero(&load, sizeof(load));
 	return failed ? -1 : 0;
+}
+
+int mapper_status(const char *name, const char *target, char *text, size_t size, dev_t *device)
+{
+	struct request request = { 0 };
+
+	if (submit(&request, DM_TABLE_STATUS, name, 0))
+		return -1;
+	errno = EMEDIUMTYPE;
+	if (strcmp(request.target.target_type, target))
+		return -1;
+	snprintf(text, size, "%.*s", (int)size - 1, request.arguments);
+	*device = request.header.dev;
+	return 0;
 }
 
 int mapper_suspend(const char *name)

@@ -5,6 +5,7 @@
 
 #include <stdbool.h>
 #include <stdint.h>
+#include <sys/types.h>
 
 #define MAPPER_FOLDER "/dev/mapper/"
 /* The unit of all sizes and offsets in a table. */
@@ -22,6 +23,9 @@ struct mapping {
 /* Makes MAPPER_FOLDER/NAME. The target's arguments may hold a key: no copy is left. */
 int mapper_create(const struct mapping *mapping, const char *format, ...)
 	__attribute__((format(printf, 2, 3)));
+
+/* The line that the target gives. It fails with EMEDIUMTYPE if that is of another kind. */
+int mapper_status(const char *name, const char *target, char *text, size_t size, dev_t *device);
 
 /* Has the target write out all that it holds. It takes no further request. */
 int mapper_suspend(const char *name);

@@ -36,7 +36,8 @@ static struct disk {
 	char drive[32]; /* its name in /dev and /sys/block */
 	char device[64]; /* what holds the file system */
 	char volume[32]; /* the kernel's name for that, once it is mounted */
-	char unlocked[32]; /* the name of its dm-crypt mapping, if it has one */
+	char unlocked[32]; /* the name of the mapping that decrypts it, if it has one */
+	bool is_fresh;
 	char folder[32];
 	char cipher_driver[sizeof(((struct launch_disk_result *)0)->cipher_driver)];
 	int writable_root; /* a descriptor, which collects write errors, or 0 */
@@ -70,12 +71,14 @@ static void verify(struct disk *disk)
 static void unlock(struct disk *disk, struct disk_description *description)
 {
 	char mapping[sizeof(disk->unlocked)];
+	struct fresh_status status;
 
 	snprintf(mapping, sizeof(mapping), "disk%td", disk - disks);
 	luks_unlock(description, disk->device, mapping, disk->cipher_driver,
 		    sizeof(disk->cipher_driver));
 	snprintf(disk->device, sizeof(disk->device), MAPPER_FOLDER "%s", mapping);
 	strcpy(disk->unlocked, mapping);
+	disk->is_fresh = fresh_read_status(mapping, &status);
 }
 
 /* The program's /dev is this one. */
@@ -91,12 +94,35 @@ static void offer_raw(struct disk *disk)
 	disk->writable_root = read_only ? 0 : fd;
 }
 
+bool disks_fresh_status(unsigned int index, struct fresh_status *status)
+{
+	return disks[index].is_fresh && fresh_read_status(disks[index].unlocked, status);
+}
+
+static bool is_altered(const struct disk *disk)
+{
+	struct fresh_status status;
+
+	return disks_fresh_status(disk - disks, &status) && status.is_altered;
+}
+
+bool disks_found_altered(void)
+{
+	for_each_disk(disk) {
+		if (is_altered(disk))
+			return true;
+	}
+	return luks_found_altered();
+}
+
 /* A file system gives its reasons only to the kernel's log. */
 static void fail_to_mount(const struct disk *disk)
 {
 	const char *line, *reason;
 	int error = errno;
 
+	if (is_altered(disk))
+		health_refuse_altered(disk->description);
 	if (error == EROFS && disk->description->mode != LAUNCH_DISK_WRITABLE)
 		fail("%s was not unmounted, and its journal cannot be replayed read-only; use it once for writing",
 		     disk->description->name);
@@ -109,11 +135,20 @@ static void fail_to_mount(const struct disk *disk)
 	fail("cannot mount %s: %m", disk->description->name);
 }
 
+static bool will_be_written(const struct disk *disk)
+{
+	return disk->description->mode == LAUNCH_DISK_WRITABLE && !disk->description->raw;
+}
+
 static void mount_disk(const struct disk *disk, unsigned long flags)
 {
+	char settings[64];
+
+	/* Free blocks then cost the host no room, and hide nothing that it could not see. */
+	snprintf(settings, sizeof(settings), "%s%s", disk->file_system->settings,
+		 disk->is_fresh && will_be_written(disk) ? ",discard" : "");
 	kernel_log_seek(SEEK_END);
-	if (mount(disk->device, disk->folder, disk->file_system->type, flags,
-		  disk->file_system->settings))
+	if (mount(disk->device, disk->folder, disk->file_system->type, flags, settings))
 		fail_to_mount(disk);
 }
 
@@ -127,33 +162,17 @@ static void name_volume(struct disk *disk)
 		snprintf(disk->volume, sizeof(disk->volume), "dm-%u", minor(device.st_rdev));
 }
 
-static bool will_be_written(const struct disk *disk)
-{
-	return disk->description->mode == LAUNCH_DISK_WRITABLE && !disk->description->raw;
-}
-
 static void open_disk(struct disk *disk, struct disk_description *description)
 {
-	char drive[sizeof(disk->device)];
-
-	strcpy(drive, disk->device);
 	if (description->verity.hash_size)
 		verify(disk);
 	if (description->has_key)
 		unlock(disk, description);
 	else if (description->pin.sector_size)
 		fail("%s must be encrypted, but no key was given for it", description->name);
-	if (will_be_written(disk)) {
-		verity_check_absent(description, drive, disk->device);
-		health_refuse_marked(description, disk->device);
-	}
-	if (description->raw)
-		offer_raw(disk);
-	else
-		disk->file_system = superblock_check(description, disk->device);
 }
 
-void disks_open(struct description *description)
+void disks_unlock(struct description *description)
 {
 	kernel_log_open();
 	for (unsigned int i = 0; i < description->disk_count; i++) {
@@ -165,7 +184,32 @@ void disks_open(struct description *description)
 		open_disk(disk, &description->disks[i]);
 	}
 	luks_remove_helper();
+}
 
+static void check_disk(struct disk *disk)
+{
+	const struct disk_description *description = disk->description;
+	char drive[sizeof(disk->device)];
+
+	snprintf(drive, sizeof(drive), "/dev/%s", disk->drive);
+	if (will_be_written(disk)) {
+		if (!disk->is_fresh)
+			verity_check_absent(description, drive, disk->device);
+		health_refuse_marked(description, disk->device);
+	}
+	if (description->raw) {
+		offer_raw(disk);
+		return;
+	}
+	if (disk->is_fresh && !superblock_claimed_size(disk->device) && is_altered(disk))
+		health_refuse_altered(description);
+	disk->file_system = superblock_check(description, disk->device);
+}
+
+void disks_mount(void)
+{
+	for_each_disk(disk)
+		check_disk(disk);
 	for_each_disk(disk) {
 		if (disk->description->raw)
 			continue;
@@ -232,10 +276,13 @@ static void close_disk(const struct disk *disk)
 		error = close_file_system(disk);
 		is_marked = health_record(disk->device, disk->drive, disk->volume);
 	}
-	/* After this, I/O to a disk with integrity tags waits for ever. */
+	/* After this, I/O to a disk with tags waits for ever. */
 	if (!error && *disk->unlocked)
 		error = luks_close(disk->unlocked);
-	health_report(disk->description, disk->drive, disk->volume, is_marked, error);
+	if (is_altered(disk))
+		health_report_altered(disk->description);
+	else
+		health_report(disk->description, disk->drive, disk->volume, is_marked, error);
 }
 
 void disks_close(void)
@@ -243,6 +290,8 @@ void disks_close(void)
 	for_each_disk(disk) {
 		if (disk->writable_root)
 			close_disk(disk);
+		else if (is_altered(disk))
+			health_report_altered(disk->description);
 		else if (*disk->volume)
 			health_report(disk->description, disk->drive, disk->volume, false, 0);
 	}

@@ -7,9 +7,19 @@
 #define ENCLAVE_INIT_DISKS_DISKS_H
 
 #include "enclave/init/description.h"
+#include "enclave/init/disks/fresh.h"
 
-/* Unlocks and checks every disk, and mounts it read-only. A clean disk is not written to. */
-void disks_open(struct description *description);
+/* Opens every disk, and recovers a fresh one. It writes to no fresh disk. */
+void disks_unlock(struct description *description);
+
+/* Checks every disk, and mounts it read-only. A clean disk is not written to. */
+void disks_mount(void);
+
+/* False if that disk is not a fresh one. It also works after disks_close(). */
+bool disks_fresh_status(unsigned int index, struct fresh_status *status);
+
+/* Whether a tag of a fresh disk has failed, as it was opened or since. */
+bool disks_found_altered(void);
 
 /* Relative to the initramfs's root. */
 const char *disk_folder(unsigned int index);

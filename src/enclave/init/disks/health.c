@@ -14,6 +14,9 @@
 #include "enclave/init/disks/superblock.h"
 #include "enclave/init/end.h"
 
+#define ALTERED \
+	"%s was altered or damaged on the host, and parts of it cannot be read; run `rkt-io image check` on it, or restore it from a copy"
+
 struct findings {
 	bool drive_failed, is_damaged;
 };
@@ -45,6 +48,16 @@ void health_refuse_marked(const struct disk_description *disk, const char *devic
 	if (superblock_has_errors(device))
 		fail("%s is marked as damaged, and is not written to; run " REPAIR_COMMAND " on it",
 		     disk->name);
+}
+
+void health_refuse_altered(const struct disk_description *disk)
+{
+	fail(ALTERED, disk->name);
+}
+
+void health_report_altered(const struct disk_description *disk)
+{
+	end_report_loss(ALTERED, disk->name);
 }
 
 bool health_record(const char *device, const char *drive, const char *volume)

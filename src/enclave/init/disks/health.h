@@ -13,6 +13,10 @@ void health_refuse_marked(const struct disk_description *disk, const char *devic
 /* Marks a file system that was written and found damaged. Returns whether it was marked before. */
 bool health_record(const char *device, const char *drive, const char *volume);
 
+/* For a fresh disk of which a tag has failed. The first ends the run. */
+void health_refuse_altered(const struct disk_description *disk) __attribute__((noreturn));
+void health_report_altered(const struct disk_description *disk);
+
 /* Reports any loss or damage of the run. `error` is that of closing the disk, or 0. */
 void health_report(const struct disk_description *disk, const char *drive, const char *volume,
 		   bool is_marked, int error);

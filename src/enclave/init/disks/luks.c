@@ -11,12 +11,15 @@
 
 #include "enclave/init/disks/ciphers.h"
 #include "enclave/init/disks/device_mapper.h"
+#include "enclave/init/disks/fresh.h"
 #include "enclave/init/end.h"
 #include "enclave/init/files.h"
 #include "enclave/init/helper.h"
 #include "enclave/init/supervise.h"
 
 #define HELPER_FOLDER "/unlock"
+
+static bool has_found_altered;
 
 static void start_helper(struct helper *helper, const struct disk_description *disk,
 			 const char *device, const char *mapping, int key_fd)
@@ -37,6 +40,7 @@ static void explain_failure(const struct helper *helper, const struct disk_descr
 {
 	const char *complaint = WIFSIGNALED(status) ? "" : helper_complaint(helper);
 
+	has_found_altered = exit_status(status) == LUKS_STATUS_ALTERED;
 	if (killed_for_memory(status))
 		fail("out of memory while unlocking %s; raise --memory", disk->name);
 	if (!*complaint)
@@ -55,6 +59,7 @@ void luks_unlock(struct disk_description *disk, const char *device, const char *
 {
 	/* A pipe would free its pages with the key still in them. A file's can be overwritten. */
 	int input = memfd_create("key", MFD_CLOEXEC), status;
+	struct fresh_status fresh;
 	struct helper helper;
 
 	ciphers_remember();
@@ -72,13 +77,25 @@ void luks_unlock(struct disk_description *disk, const char *device, const char *
 	if (status)
 		explain_failure(&helper, disk, status);
 	close(helper.complaint_fd);
-	ciphers_find_new_user(cipher_driver, cipher_driver_size);
+	if (fresh_read_status(mapping, &fresh))
+		snprintf(cipher_driver, cipher_driver_size, "%s", fresh.cipher_driver);
+	else
+		ciphers_find_new_user(cipher_driver, cipher_driver_size);
+}
+
+bool luks_found_altered(void)
+{
+	return has_found_altered;
 }
 
 int luks_close(const char *mapping)
 {
+	struct fresh_status fresh;
 	char name[64];
 
+	if (fresh_read_status(mapping, &fresh))
+		return mapper_suspend(mapping) || !fresh_read_status(mapping, &fresh) ? errno :
+											fresh.error;
 	snprintf(name, sizeof(name), "%s" LUKS_TAGS_SUFFIX, mapping);
 	return mapper_suspend(name) && errno != ENXIO ? errno : 0;
 }

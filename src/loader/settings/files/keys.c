@@ -94,7 +94,7 @@ bool key_obtain(const struct disk_options *disk, struct buffer *key)
 		read_key_file(disk->key_file, key);
 	else if (disk->passphrase)
 		buffer_add(key, disk->passphrase, strlen(disk->passphrase));
-	else if (vfio_address(disk->source) || !looks_encrypted(disk->source))
+	else if (disk->locked || vfio_address(disk->source) || !looks_encrypted(disk->source))
 		return false;
 	else if (!tcgetattr(STDIN_FILENO, &settings))
 		ask(disk->source, key);

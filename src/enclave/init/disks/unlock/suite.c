@@ -11,8 +11,9 @@
 
 #define XTS_HMAC "capi:authenc(hmac(sha256),xts(aes))"
 
-/* Not AES-GCM: its random nonces have 96 bits, too few for the life of a disk. */
+/* Not dm-crypt's AES-GCM: its random nonces have 96 bits, too few for the life of a disk. */
 static const struct suite suites[] = {
+	{ LAUNCH_FRESH_CIPHER, LAUNCH_FRESH_INTEGRITY, NULL, 0 },
 	{ "aes-xts-plain64", "none", "aes-xts-plain64", 0 },
 	{ "capi:xts(aes)-plain64", "none", "aes-xts-plain64", 0 },
 	{ "aes-cbc-essiv:sha256", "none", "aes-cbc-essiv:sha256", 0 },
@@ -40,7 +41,7 @@ static void check_pin(struct crypt_device *header, const struct suite *suite,
 	uint64_t offset = crypt_get_data_offset(header) * 512;
 	unsigned int sector_size = crypt_get_sector_size(header);
 
-	if (strcmp(suite->cipher, pin->cipher))
+	if (*pin->cipher && strcmp(suite->cipher, pin->cipher))
 		refuse("its cipher is %s, and must be %s", suite->cipher, pin->cipher);
 	if (strcmp(suite->integrity, pin->integrity))
 		refuse("its integrity mode is %s, and must be %s", suite->integrity,
@@ -67,6 +68,8 @@ const struct suite *suite_of(struct crypt_device *header, const struct launch_di
 	}
 	snprintf(cipher, sizeof(cipher), "%s-%s", crypt_get_cipher(header) ?: "null",
 		 crypt_get_cipher_mode(header) ?: "null");
+	if (!strcmp(cipher, LAUNCH_FRESH_CIPHER) && !strcmp(integrity, "none"))
+		integrity = LAUNCH_FRESH_INTEGRITY;
 	suite = find_suite("the data", cipher, integrity);
 	for_each_slot(slot, header)
 		find_suite("a key slot",

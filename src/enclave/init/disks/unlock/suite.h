@@ -14,7 +14,7 @@
 
 struct suite {
 	const char *cipher, *integrity; /* as the header spells them */
-	const char *kernel_name;
+	const char *kernel_name; /* for dm-crypt, or NULL for a fresh disk */
 	unsigned int tag_size; /* for each sector in dm-integrity, nonce included, or 0 */
 };
 

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Sets up dm-crypt for an unlocked disk, and dm-integrity below it if its sectors have tags.
+ * Maps an unlocked disk: as a fresh one, or by dm-crypt, over dm-integrity if its sectors have
+ * tags.
  *
  * Their tables hold only our own text and numbers. The header's flags, such as the one for
  * discards, are ignored.
@@ -11,11 +12,13 @@
 #include <fcntl.h>
 #include <inttypes.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
 #include "enclave/init/disks/device_mapper.h"
 #include "enclave/init/disks/luks.h"
+#include "enclave/init/disks/superblock.h"
 #include "enclave/init/disks/unlock/refuse.h"
 #include "enclave/init/hex.h"
 
@@ -58,7 +61,40 @@ static uint64_t map_tags(const struct volume *volume, const char *name)
 	return mapping.sectors;
 }
 
-void volume_map(const struct volume *volume)
+static void map_fresh(const struct volume *volume)
+{
+	struct mapping mapping = { volume->mapping, "fresh", volume->sectors, volume->read_only };
+	char key[2 * SUITE_MAX_KEY_SIZE + 1];
+	int error = mapper_create(&mapping, "%s %s %" PRIu64,
+				  to_hex(key, volume->key, volume->key_size), volume->device,
+				  volume->offset);
+
+	explicit_bzero(key, sizeof(key));
+	switch (error ? errno : 0) {
+	case 0:
+		return;
+	case EBADMSG:
+		printf("it was altered or damaged on the host; restore it from a copy, or run " REPAIR_COMMAND
+		       " to go back to what is whole");
+		exit(LUKS_STATUS_ALTERED);
+	case ENODATA:
+		printf("its superblocks are gone; restore it from a copy");
+		exit(LUKS_STATUS_ALTERED);
+	case ERANGE:
+		printf("it is truncated");
+		exit(LUKS_STATUS_ALTERED);
+	case EPROTONOSUPPORT:
+		refuse("its format is that of a later release of rkt-io");
+	case ENOPKG:
+		refuse("a fresh disk needs a processor with AES-NI");
+	case ENOTBLK:
+		refuse("a fresh disk cannot lie under a hash tree");
+	default:
+		refuse_for_kernel("it cannot be opened");
+	}
+}
+
+static void map_crypt(const struct volume *volume)
 {
 	struct mapping mapping = { volume->mapping, "crypt", volume->sectors, volume->read_only };
 	char tags_path[64], tags_option[32] = "", key[2 * SUITE_MAX_KEY_SIZE + 1];
@@ -81,4 +117,12 @@ void volume_map(const struct volume *volume)
 	explicit_bzero(key, sizeof(key));
 	if (error)
 		refuse_for_kernel("dm-crypt does not take its cipher and layout");
+}
+
+void volume_map(const struct volume *volume)
+{
+	if (volume->suite->kernel_name)
+		map_crypt(volume);
+	else
+		map_fresh(volume);
 }

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* Sets up dm-crypt, and dm-integrity below it if the suite has tags. */
+/* Sets up a fresh disk, or dm-crypt, with dm-integrity below it if the suite has tags. */
 #ifndef ENCLAVE_INIT_DISKS_UNLOCK_TABLE_H
 #define ENCLAVE_INIT_DISKS_UNLOCK_TABLE_H
 
