@@ -59,7 +59,7 @@ def test_every_imported_library_is_declared_everywhere():
     ("words", "package"),
     [
         ("image create a.img --program true", "python3-pyelftools"),
-        ("image create a.img --size 64M --encrypt --key-file key", "python3-cryptography"),
+        ("image create a.img --size 64M --encrypt=xts --key-file key", "python3-cryptography"),
         ("mock-quoting folder", "python3-cryptography"),
     ],
 )

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0
-"""Encrypting and decrypting images for tests: by stock cryptsetup alone, as a check on ours."""
+"""Encrypting and decrypting images for tests: by other code than ours, as a check on it."""
 
 import os
 import shutil
@@ -7,11 +7,16 @@ import tempfile
 from collections.abc import Sequence
 from pathlib import Path
 
+from rkt_io.images.convert import convert
+from rkt_io.images.existing import Image
+from rkt_io.images.progress import Progress
 from rkt_io.images.protection.encryption import FAST_KDF as FAST_KDF
 from rkt_io.images.protection.encryption import HEADER_SIZE as HEADER_SIZE
+from rkt_io.images.protection.encryption import Kind, read_header
 from rkt_io.images.protection.encryption import cryptsetup as cryptsetup
 from rkt_io.images.protection.keys import new_key
 
+from .fresh_format import FreshDisk
 from .image import MIB, copy_image
 
 
@@ -53,8 +58,17 @@ def encrypt_image(
     return encrypted
 
 
+def make_fresh_image(plain: Path, fresh: Path, key_file: Path) -> Path:
+    """Write a copy of an image as a fresh disk, which only our kernel can do. Returns `fresh`."""
+    image = Image.open(plain)
+    convert(image, image.unlock(None), fresh, Kind.FRESH, key_file, Progress(quiet=True))
+    return fresh
+
+
 def decrypt_image(encrypted: Path, plain: Path, key_file: Path) -> Path:
     """Write a plain copy of a LUKS image. Returns `plain`."""
+    if (header := read_header(encrypted)) and header.is_fresh:
+        return FreshDisk(encrypted, key_file).decrypt_to(plain)
     with tempfile.TemporaryDirectory(dir=plain.parent) as folder:
         work = copy_image(encrypted, Path(folder, "image").absolute())
         with work.open("rb") as file:

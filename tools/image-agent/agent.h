@@ -7,6 +7,7 @@
 #define IMAGE_AGENT_H
 
 #include <stdbool.h>
+#include <stddef.h>
 #include <stdint.h>
 
 #define STATUS_FAILED 1
@@ -14,6 +15,9 @@
 #define STATUS_MISSING 4
 #define STATUS_UNCLEAN 5
 #define STATUS_DAMAGED 6
+
+/* The image, unlocked, if it is not mounted. */
+#define DEVICE "/dev/image"
 
 #define MAX_CHUNK (1 << 20)
 #define MAX_XATTRS (1 << 20)
@@ -44,6 +48,10 @@ _Static_assert(sizeof(struct tree_entry) == 56, "stream.py has the same layout")
 void fail_on(const char *path) __attribute__((noreturn));
 void fail(const char *format, ...) __attribute__((noreturn, format(printf, 1, 2)));
 
+/* On standard output and input. These end the run if they fail. */
+void send_bytes(const void *bytes, size_t size);
+void receive_bytes(void *bytes, size_t size, size_t most);
+
 enum extent {
 	SEND_FOLDER, /* the entries directly in it */
 	SEND_TREE,
@@ -62,10 +70,26 @@ void receive_tree(const char *top, const char *shown, const struct owner *owner)
 /* A file that goes into a folder is called `name` there. `owner` is USER[:GROUP], or empty. */
 void put_tree(const char *destination, const char *name, const char *owner);
 
-/* These two need the image as a raw disk. */
+/* The rest needs the image as a raw disk. */
+
 void replay_journal(void);
 
-/* Takes a tree with the checkers from standard input. With `has_tags` it also reads every file. */
-void check_image(bool repairs, bool has_tags);
+/*
+ * Takes a tree with the checkers from standard input. `tags` is "sectors" for dm-integrity, "fresh"
+ * or empty. With any, it also reads every file.
+ */
+void check_image(bool repairs, const char *tags);
+
+/*
+ * Sends a chunk with the disk's size and no bytes. Then it takes such chunks as requests, and
+ * answers each with the blocks that are not all zeros, up to an empty chunk.
+ */
+void send_blocks(bool has_tags);
+/* Up to an empty chunk. */
+void receive_blocks(void);
+
+/* Makes DEVICE of a disk that rkt-io-run has not unlocked. `offset` is in sectors. */
+void fresh_open(const char *offset, const char *order);
+void fresh_close(void);
 
 #endif

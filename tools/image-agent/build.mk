@@ -2,9 +2,11 @@
 # The agent of `rkt-io image`, in a root image of its own.
 
 AGENT_B := $(B)/tools/image-agent
-AGENT_SRCS := $(sort $(wildcard tools/image-agent/*.c))
+AGENT_SRCS := $(sort $(wildcard tools/image-agent/*.c)) \
+	$(addprefix src/enclave/init/disks/,device_mapper.c fresh.c)
 
-$(AGENT_B)/agent: $(AGENT_SRCS) tools/image-agent/agent.h tools/image-agent/build.mk $(MUSL_LIBC)
+$(AGENT_B)/agent: $(AGENT_SRCS) tools/image-agent/agent.h tools/image-agent/build.mk $(MUSL_LIBC) \
+		$(wildcard src/enclave/init/*.h src/enclave/init/disks/*.h)
 	@mkdir -p $(@D)
 	@echo "  CC      image-agent"
 	@$(MUSL_CC) $(INIT_CFLAGS) -static-pie -s $(AGENT_SRCS) -o $@

@@ -18,7 +18,6 @@
 
 #include "agent.h"
 
-#define DEVICE "/dev/image"
 #define TOOLS "/tmp"
 /* Both the agent's root and that of the tools have this folder. */
 #define FOLDER "/disk"
@@ -206,16 +205,16 @@ static bool needs_replay(bool has_tags)
 	return is_ext4() && start[EXT4_INCOMPATIBLE_FEATURES] & EXT4_NEEDS_RECOVERY;
 }
 
-void check_image(bool repairs, bool has_tags)
+void check_image(bool repairs, const char *tags)
 {
 	/* A repair had better finish, even if nobody reads along any more. */
 	signal(SIGPIPE, SIG_IGN);
 	enter_tools();
 	look_at_superblock();
-	if (!repairs && needs_replay(has_tags))
+	if (!repairs && needs_replay(!strcmp(tags, "sectors")))
 		exit(STATUS_UNCLEAN);
 	if (!(repairs ? repair() : is_sound()))
 		exit(STATUS_DAMAGED);
-	if (has_tags)
+	if (*tags)
 		read_all_files();
 }

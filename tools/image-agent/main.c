@@ -75,12 +75,8 @@ static bool is_command(char **words, int count, const char *name, int argument_c
 	return count == argument_count + 2 && !strcmp(words[1], name);
 }
 
-int main(int count, char **words)
+static void obey(int count, char **words)
 {
-	static char input[1 << 16], output[1 << 16];
-
-	setvbuf(stdin, input, _IOFBF, sizeof(input));
-	setvbuf(stdout, output, _IOFBF, sizeof(output));
 	if (is_command(words, count, "usage", 0)) {
 		print_usage();
 	} else if (is_command(words, count, "grow", 0)) {
@@ -88,9 +84,13 @@ int main(int count, char **words)
 	} else if (is_command(words, count, "replay", 0)) {
 		replay_journal();
 	} else if (is_command(words, count, "check", 1)) {
-		check_image(false, *words[2]);
+		check_image(false, words[2]);
 	} else if (is_command(words, count, "repair", 1)) {
-		check_image(true, *words[2]);
+		check_image(true, words[2]);
+	} else if (is_command(words, count, "dump", 1)) {
+		send_blocks(*words[2]);
+	} else if (is_command(words, count, "load", 0)) {
+		receive_blocks();
 	} else {
 		enter_disk();
 		if (is_command(words, count, "folder", 1))
@@ -105,6 +105,22 @@ int main(int count, char **words)
 			put_tree(words[2], words[3], words[4]);
 		else
 			fail("the agent is from another release of rkt-io");
+	}
+}
+
+/* "fresh OFFSET ORDER" may come before the command. */
+int main(int count, char **words)
+{
+	static char input[1 << 16], output[1 << 16];
+
+	setvbuf(stdin, input, _IOFBF, sizeof(input));
+	setvbuf(stdout, output, _IOFBF, sizeof(output));
+	if (count > 4 && !strcmp(words[1], "fresh")) {
+		fresh_open(words[2], words[3]);
+		obey(count - 3, words + 3);
+		fresh_close();
+	} else {
+		obey(count, words);
 	}
 	if (fflush(stdout))
 		fail_on("standard output");

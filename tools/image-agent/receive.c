@@ -14,7 +14,7 @@
 /* Of the entry in hand: where it is made, and what messages call it. */
 static char path[PATH_MAX], shown_path[PATH_MAX];
 
-static void receive_bytes(void *bytes, size_t size, size_t most)
+void receive_bytes(void *bytes, size_t size, size_t most)
 {
 	if (size > most)
 		fail("%s: a name or an attribute is too long", shown_path);

@@ -24,7 +24,7 @@ struct linked_file {
 	char path[];
 };
 
-static void send_bytes(const void *bytes, size_t size)
+void send_bytes(const void *bytes, size_t size)
 {
 	if (fwrite(bytes, 1, size, stdout) != size)
 		fail_on("standard output");

@@ -48,6 +48,7 @@ class Parser(argparse.ArgumentParser):
             self._is_retrying = False
 
     def error(self, message: str) -> NoReturn:
+        message = message.replace("ignored explicit argument", "it cannot have the value")
         complain(f"{message}; see `{self.prog} --help`")
         sys.exit(STATUS_USAGE)
 

@@ -8,7 +8,8 @@ from rkt_io.host import MIB, run_tool
 
 KINDS = {
     "plain": (),
-    "xts": ("--encrypt", "--key-file", "key"),
+    "fresh": ("--encrypt", "--key-file", "key"),
+    "xts": ("--encrypt=xts", "--key-file", "key"),
     "integrity": ("--encrypt", "--integrity", "--key-file", "key"),
 }
 SECRET = b"the secret of this image\n"

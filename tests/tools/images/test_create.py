@@ -20,9 +20,10 @@ ENCRYPT = ("--encrypt", "--key-file", "key")
 KEY = ("--key-file", "key")
 
 
-def test_encrypted_image_opens_with_stock_tools_and_quickly(user):
+@pytest.mark.parametrize("kind", ["--encrypt", "--encrypt=xts"])
+def test_encrypted_image_opens_with_other_tools_and_quickly(user, kind):
     user.write("files/secret", SECRET)
-    user.image("create", "a, é.img", "--from-dir", "files", "--size", "40M", *ENCRYPT)
+    user.image("create", kind, "a, é.img", "--from-dir", "files", "--size", "40M", *KEY)
     assert [path.name for path in user.names()] == ["a, é.img", "files", "secret", "key"]
     assert stat.S_IMODE((user / "key").stat().st_mode) == 0o600
     assert SECRET[:16] not in (user / "a, é.img").read_bytes()
@@ -55,7 +56,7 @@ def test_which_keys_count_as_random():
 def test_a_large_image_is_sparse(user):
     user.image("create", "a.img", "--size", "20g", *ENCRYPT)
     facts = json.loads(user.image("inspect", "a.img", *KEY, "--json").stdout)
-    assert facts["size"] == 20 << 30 and facts["allocated"] < 400 * MIB
+    assert facts["encryption"]["disk_size"] == 20 << 30 and facts["allocated"] < 64 * MIB
     assert facts["file_system"]["free_size"] > 19 << 30
 
 

@@ -25,13 +25,13 @@ DATA = random.Random(1).randbytes(3 * MIB + 5)
 class Disk:
     """An image that has /data, and the commands on it."""
 
-    def __init__(self, user, key_file):
+    def __init__(self, user, key_file, kind="fresh"):
         self.user, self.key_file = user, key_file
         self.path = user / "my disk, é:1.img"
         self.options = ("--key-file", key_file) if key_file else ()
         user.write("data", DATA)
-        protection = ("--encrypt", *self.options) if key_file else ()
-        self.size = (48 + 16 * bool(key_file)) * MIB
+        protection = (f"--encrypt={kind}", *self.options) if key_file else ()
+        self.size = (48 + 16 * (kind == "xts")) * MIB
         sources = ("--copy", "data:/", "--program", "busybox")
         user.image("create", self.path.name, "--size", str(self.size), *sources, *protection)
 
@@ -47,13 +47,17 @@ class Disk:
     def free_size(self):
         return json.loads(self("inspect", "--json").stdout)["file_system"]["free_size"]
 
+    def stated_size(self):
+        facts = json.loads(self("inspect", "--json").stdout)
+        return (facts["encryption"] or {}).get("disk_size", facts["size"])
+
     def check(self):
         assert read_file(self.user.check(self.path.name, self.key_file), "/data") == DATA
 
 
-@pytest.fixture(params=[None, "key"], ids=["plain", "encrypted"])
+@pytest.fixture(params=["plain", "fresh", "xts"])
 def disk(request, user):
-    return Disk(user, request.param)
+    return Disk(user, None if request.param == "plain" else "key", request.param)
 
 
 @pytest.fixture
@@ -149,9 +153,9 @@ def test_a_put_that_is_killed_leaves_the_old_file(user, encrypted, victim):
 
 
 def test_resize(user, disk):
-    free_size = disk.free_size()
+    free_size, file_size = disk.free_size(), disk.path.stat().st_size
     disk("resize", "+0.25GiB")
-    assert disk.path.stat().st_size == disk.size + 256 * MIB
+    assert disk.stated_size() == disk.size + 256 * MIB
     assert disk.free_size() > free_size + 240 * MIB
     # The last of these ends up where shrinking must move it from.
     user.write("filler", DATA * 50)
@@ -163,7 +167,7 @@ def test_resize(user, disk):
     names = user.names()
     disk("resize", str(disk.size))
     status = disk.path.stat()
-    assert (status.st_size, stat.S_IMODE(status.st_mode)) == (disk.size, 0o640)
+    assert (status.st_size, stat.S_IMODE(status.st_mode)) == (file_size, 0o640)
     assert user.names() == names
     disk.check()
 

@@ -107,7 +107,7 @@ class User:
         return self.image("get", *options, image, path, "-").stdout_bytes
 
     def check(self, image, key_file=None):
-        """By e2fsck, after stock cryptsetup has decrypted it. Returns the plain image."""
+        """By e2fsck, after other code than ours has decrypted it. Returns the plain image."""
         plain = self / image
         if key_file:
             plain = decrypt_image(plain, self.folder.parent / "plain.img", self / key_file)

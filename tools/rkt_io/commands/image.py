@@ -6,16 +6,20 @@ import json
 import os
 import re
 import shlex
+from collections.abc import Callable
 from pathlib import Path
 
 from ..host import Error, printable
 from ..images import describe, transfer
 from ..images.agent import Disk
 from ..images.check import check
+from ..images.convert import convert
 from ..images.create import Recipe, create
 from ..images.existing import Image, with_recovery
 from ..images.files import STANDARD_STREAM
+from ..images.key_slots import add_key, remove_key
 from ..images.progress import Progress
+from ..images.protection.encryption import Kind
 from ..images.resize import resize
 from ..images.sources.debian import DEFAULT_SUITE, Debian
 from ..images.start import Start
@@ -86,6 +90,16 @@ def new_size(text: str) -> tuple[bool, int]:
     return text.lstrip().startswith("+"), parse_size(text.lstrip().removeprefix("+"))
 
 
+def kind_to_create(arguments: argparse.Namespace) -> Kind | None:
+    """Integrity tags and a hash tree lie below dm-crypt."""
+    option = "--integrity" if arguments.integrity else "--verity" if arguments.verity else None
+    if arguments.encrypt == "any":
+        return Kind.XTS if option else Kind.FRESH
+    if option and (arguments.encrypt == "fresh" or (arguments.encrypt and arguments.integrity)):
+        raise Error(f"{option} chooses the format itself; pass --encrypt without a value")
+    return Kind(arguments.encrypt) if arguments.encrypt else None
+
+
 def run_create(arguments: argparse.Namespace) -> None:
     recipe = Recipe(
         oci=arguments.oci,
@@ -103,7 +117,7 @@ def run_create(arguments: argparse.Namespace) -> None:
             *(arguments.workdir or "", arguments.user or "", arguments.stop_signal or 0),
         ),
         size=arguments.size,
-        encrypt=arguments.encrypt,
+        encrypt=kind_to_create(arguments),
         key_file=arguments.key_file,
         integrity=arguments.integrity,
         verity=arguments.verity,
@@ -181,7 +195,7 @@ def run_get(arguments: argparse.Namespace) -> None:
 def run_resize(arguments: argparse.Namespace) -> None:
     image, (is_added, size) = Image.open(arguments.image), arguments.size
     disk = image.unlock_for_writing(arguments.key_file)
-    resize(image, disk, size + image.size * is_added, Progress(arguments.quiet))
+    resize(image, disk, size + image.stated_size * is_added, Progress(arguments.quiet))
 
 
 def run_check(arguments: argparse.Namespace) -> None:
@@ -193,6 +207,51 @@ def run_check(arguments: argparse.Namespace) -> None:
     else:
         disk = open_for_reading(image, arguments)
     check(image, disk, arguments.repair, Progress(arguments.quiet))
+
+
+def refuse_two_streams(arguments: argparse.Namespace) -> None:
+    if arguments.key_file == arguments.new_key_file == STANDARD_STREAM:
+        raise Error("standard input cannot be both keys")
+
+
+def run_convert(arguments: argparse.Namespace) -> None:
+    refuse_two_streams(arguments)
+    image = Image.open(arguments.image)
+    kind = Kind.XTS if arguments.encrypt == "xts" else Kind.FRESH
+    disk, progress = open_for_reading(image, arguments), Progress(arguments.quiet)
+    convert(image, disk, arguments.output, kind, arguments.new_key_file, progress)
+
+
+def run_key_add(arguments: argparse.Namespace) -> None:
+    refuse_two_streams(arguments)
+    image = Image.open(arguments.image)
+    disk = image.unlock_for_writing(arguments.key_file)
+    add_key(image, disk, arguments.new_key_file, Progress(arguments.quiet))
+
+
+def run_key_remove(arguments: argparse.Namespace) -> None:
+    image = Image.open(arguments.image)
+    remove_key(image, image.unlock_for_writing(arguments.key_file), Progress(arguments.quiet))
+
+
+def add_encrypt(add: Callable[..., argparse.Action], summary: str) -> None:
+    """As options of their own, since an optional value would swallow the name of an image."""
+    for value, text in (
+        ("any", summary),
+        ("fresh", "a disk that the host can neither alter nor partly wind back"),
+        ("xts", "plain LUKS2, which stock cryptsetup opens and the host can garble unnoticed"),
+    ):
+        flag = "--encrypt" if value == "any" else f"--encrypt={value}"
+        add(flag, dest="encrypt", action="store_const", const=value, help=text)
+
+
+def add_new_key(parser: argparse.ArgumentParser, purpose: str) -> None:
+    parser.add_argument(
+        "--new-key-file",
+        metavar="FILE",
+        type=host_path,
+        help=f"{purpose}; it is generated if FILE does not exist, and - is standard input",
+    )
 
 
 def add_image_command(
@@ -209,7 +268,7 @@ def add_image_command(
             type=host_path,
             help="the key of an encrypted image; - is standard input",
         )
-    if name in ("inspect", "ls", "get", "check"):
+    if name in ("inspect", "ls", "get", "check", "convert"):
         parser.add_argument(
             "--verity",
             metavar="HASH",
@@ -307,16 +366,21 @@ def add_container(parser: argparse.ArgumentParser) -> None:
         "--size",
         metavar="SIZE",
         type=parse_size,
-        help="its size, such as 512M or 2GiB (default: the files, a quarter more, and 64 MiB)",
+        help="its size, such as 512M or 2GiB (default: the files, a quarter more, and 64 MiB); "
+        "the file of a fresh disk may grow to twice that",
     )
-    add("--encrypt", action="store_true", help="encrypt it with LUKS2")
+    add_encrypt(add, "encrypt it: as a fresh disk, unless --integrity or --verity is given")
     add(
         "--key-file",
         metavar="FILE",
         type=host_path,
         help="its key, which is generated if FILE does not exist; - is standard input",
     )
-    add("--integrity", action="store_true", help="with --encrypt: also detect forged sectors")
+    add(
+        "--integrity",
+        action="store_true",
+        help="with --encrypt: LUKS2 on dm-integrity, which stock cryptsetup opens",
+    )
     add(
         "--verity",
         action="store_true",
@@ -376,5 +440,26 @@ def register(commands: Commands) -> None:
 
     parser = add_image_command(commands, "resize", "grow or shrink an image", run_resize)
     parser.add_argument(
-        "size", metavar="SIZE", type=new_size, help="the file's new size, or +SIZE to add to it"
+        "size",
+        metavar="SIZE",
+        type=new_size,
+        help="its new size, as --size means it, or +SIZE to add to it",
     )
+
+    parser = add_image_command(
+        *(
+            commands,
+            "convert",
+            "copy an image into a fresh disk, with a new volume key",
+            run_convert,
+        ),
+        "IMAGE is only read. OUT appears when it is complete, and has just one key.",
+    )
+    parser.add_argument("output", metavar="OUT", type=host_path, help="the new image")
+    add_encrypt(parser.add_argument, "the default, which is --encrypt=fresh")
+    add_new_key(parser, "the key of OUT (default: that of IMAGE)")
+
+    commands = subcommands(add_command(commands, "key", "add or remove an image's keys", None))
+    parser = add_image_command(commands, "add", "let one more key open an image", run_key_add)
+    add_new_key(parser, "the key to add (default: ask for a passphrase)")
+    add_image_command(commands, "remove", "remove the key that is given", run_key_remove)

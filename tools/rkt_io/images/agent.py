@@ -61,6 +61,15 @@ class Disk:
     tree: Tree | None = None
 
 
+@dataclass
+class Order:
+    """Has the agent open a fresh disk itself, as lkl/drivers/block/fresh/target.c allows."""
+
+    words: str
+    volume_key: bytes = field(repr=False)
+    header_size: int
+
+
 def loader_command(memory: int) -> list[str | Path]:
     """The start of a command that runs one of our own programs in an emulated enclave."""
     return [BIN / "rkt-io-run", "--sgx=emulated", "--cpus=1", f"--memory={memory}", "--read-only"]
@@ -72,11 +81,10 @@ def loader_variables() -> dict[str, str]:
 
 
 def _command(
-    disk: Disk, writable: bool, raw: bool, more_memory: int, key_file: IO[bytes]
+    disk: Disk, writable: bool, place: str, more_memory: int, key_file: IO[bytes]
 ) -> list[str | Path]:
     # With a slash in it, no name is taken for a PCI address or the like.
     source = os.path.join(".", disk.path) if ":" in str(disk.path) else str(disk.path)
-    place = "at=/dev/image,raw" if raw else "at=/disk"
     setting = f"{disk_field(source)},{place},{'rw' if writable else 'ro'}"
     if disk.tree:
         setting += f",verity={disk.tree.root_hash},verity-offset={disk.tree.offset}"
@@ -106,7 +114,12 @@ def _failure(disk: Disk, status: int, complaint: str) -> Error:
 
 @contextlib.contextmanager
 def agent(
-    disk: Disk, *words: str, writable: bool = False, raw: bool = False, more_memory: int = 0
+    disk: Disk,
+    *words: str,
+    writable: bool = False,
+    raw: bool = False,
+    order: Order | None = None,
+    more_memory: int = 0,
 ) -> Iterator[tuple[IO[bytes], IO[bytes]]]:
     """Run the agent with these words, and yield its input and output.
 
@@ -114,9 +127,13 @@ def agent(
     back what it has done, when the pipes are closed too early. That is all it learns of our failure
     or death: it is in a session of its own, out of the terminal's reach.
     """
+    place = "at=/dev/image,raw" if raw else "at=/disk"
+    if order:
+        disk, place = Disk(disk.path, disk.name), "at=/dev/sealed,raw,locked"
+        words = ("fresh", str(order.header_size // 512), order.words, *words)
     with memory_file(disk.key or b"") as key_file, memory_file() as complaints:
         process = subprocess.Popen(
-            [*_command(disk, writable, raw, more_memory, key_file), *words],
+            [*_command(disk, writable, place, more_memory, key_file), *words],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=complaints,
@@ -130,6 +147,8 @@ def agent(
             for pipe in (process.stdin, process.stdout):
                 with contextlib.suppress(PermissionError):
                     fcntl.fcntl(pipe, fcntl.F_SETPIPE_SZ, MIB)
+            if order:
+                process.stdin.write(order.volume_key)
             yield process.stdin, process.stdout
         except (BrokenPipeError, EOFError) as error:
             broken = error

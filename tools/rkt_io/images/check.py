@@ -51,18 +51,22 @@ def _verify_blocks(disk: Disk, progress: Progress) -> None:
 
 
 def _run_checker(image: Image, disk: Disk, repair: bool, progress: Progress) -> None:
-    has_tags = bool(image.header and image.header.integrity)
+    order = image.order(disk, "salvage" if repair else "verify")
+    tags = "fresh" if order else "sectors" * bool(image.header and image.header.has_sector_tags)
     with (
         progress.step("repairing" if repair else "checking"),
         agent(
-            *(disk, "repair" if repair else "check", "tags" * has_tags),
+            *(disk, "repair" if repair else "check", tags),
             writable=repair,
             raw=True,
+            order=order,
             more_memory=min(available_memory() // 2, MOST_MEMORY),
         ) as (stream, findings),
     ):
-        write_tree(stream, _tools(), lambda _: None)
-        stream.flush()
+        # The agent may have ended with a finding, before it needed them.
+        with contextlib.suppress(BrokenPipeError):
+            write_tree(stream, _tools(), lambda _: None)
+            stream.flush()
         for line in findings:
             if not progress.quiet:
                 print(printable(os.fsdecode(line).rstrip().expandtabs()), flush=True)

@@ -15,9 +15,11 @@ from ..host import MIB, Error
 from ..values import format_size
 from . import ext4
 from .agent import Disk, Full, agent
-from .files import STANDARD_STREAM, NewFile, blaming, memory_file, path_of, refuse_existing
+from .blocks import chunks_of_file, make_fresh
+from .files import NewFile, blaming, memory_file, path_of, refuse_existing
 from .progress import Progress
-from .protection import encryption, integrity, keys, verity
+from .protection import encryption, fresh, integrity, keys, verity
+from .protection.encryption import Kind
 from .protection.xts import Volume
 from .sharing import locked
 from .sources.containers import Container
@@ -46,7 +48,8 @@ class Recipe:
     start: Start = field(default_factory=Start)
 
     size: int | None = None
-    encrypt: bool = False
+    # Integrity and verity go with XTS only.
+    encrypt: Kind | None = None
     key_file: Path | None = None
     integrity: bool = False
     verity: bool = False
@@ -63,10 +66,10 @@ def gather(recipe: Recipe, stack: contextlib.ExitStack, progress: Progress) -> T
 
     tree, record = Tree(), Start()
     if recipe.oci:
-        container = Container(recipe.oci, recipe.encrypt, stack, progress)
+        container = Container(recipe.oci, bool(recipe.encrypt), stack, progress)
         record = add_container(tree, container, recipe.size, stack, progress)
     if recipe.debian.packages:
-        add_packages(tree, recipe.debian, recipe.encrypt, stack, progress)
+        add_packages(tree, recipe.debian, bool(recipe.encrypt), stack, progress)
     record.override(recipe.start)
     with progress.step("looking for files"):
         for folder in recipe.folders:
@@ -87,14 +90,14 @@ def gather(recipe: Recipe, stack: contextlib.ExitStack, progress: Progress) -> T
 
 
 def _size_to_hold(recipe: Recipe, file_system_size: int) -> int:
-    """The size of an image file with room for the file system, a LUKS header and integrity tags."""
+    """The --size with room for the file system, and for what else it counts."""
     if recipe.integrity:
         return integrity.image_size(file_system_size)
-    return file_system_size + (encryption.HEADER_SIZE if recipe.encrypt else 0)
+    return file_system_size + (encryption.HEADER_SIZE if recipe.encrypt == Kind.XTS else 0)
 
 
 def _choose_size(recipe: Recipe, top: Node) -> int:
-    """The size of the image file, before any hash tree is appended to it."""
+    """The size of a fresh disk, or else of the file, before any hash tree is appended to it."""
     least = ext4.least_size(top)
     if recipe.size is None:
         # Nothing can be added to an image with a hash tree.
@@ -112,30 +115,6 @@ def _choose_size(recipe: Recipe, top: Node) -> int:
     return recipe.size - recipe.size % ext4.BLOCK_SIZE
 
 
-def _obtain_key(
-    image: Path, key_file: Path | None, stack: contextlib.ExitStack
-) -> tuple[bytes, NewFile | None]:
-    """Read, ask for or generate the key. A generated one comes with its file, still nameless."""
-    if key_file and os.path.realpath(key_file) == os.path.realpath(image):
-        raise Error(f"{image} cannot be both the image and its key file")
-    if key_file and key_file != STANDARD_STREAM and not os.path.lexists(key_file):
-        key, new = keys.new_key(), stack.enter_context(NewFile(key_file))
-        with blaming(key_file):
-            new.file.write(key)
-        return key, new
-    if key_file:
-        key = keys.read_key(key_file)
-    elif keys.can_ask():
-        key = keys.ask(f"Enter a passphrase for {image}: ")
-        if keys.ask("Enter it again: ") != key:
-            raise Error("the two passphrases differ")
-    else:
-        raise Error("--encrypt needs --key-file FILE; a key is generated if FILE does not exist")
-    if not key:
-        raise Error(f"the key file {key_file} is empty" if key_file else "the passphrase is empty")
-    return key, None
-
-
 def _format(new: NewFile, size: int, inode_count: int, key: bytes | None) -> None:
     """Make the empty file system. With a key it is made in memory, and encrypted into the file."""
     os.ftruncate(new.fd, size)
@@ -143,12 +122,22 @@ def _format(new: NewFile, size: int, inode_count: int, key: bytes | None) -> Non
         ext4.make_file_system(new.path, size, inode_count)
         return
     size -= encryption.HEADER_SIZE
-    volume_key = encryption.write_header(new.path, key)
+    volume_key = encryption.write_header(new.path, key, Kind.XTS)
     with memory_file() as plain:
         plain.truncate(size)
         ext4.make_file_system(path_of(plain), size, inode_count)
         volume = Volume(new.fd, encryption.HEADER_SIZE, volume_key, ext4.BLOCK_SIZE)
         volume.encrypt_from(plain.fileno(), size, lambda _: None)
+
+
+def _format_fresh(new: NewFile, size: int, inode_count: int, key: bytes) -> None:
+    os.ftruncate(new.fd, encryption.HEADER_SIZE + fresh.stored_size(size))
+    volume_key = encryption.write_header(new.path, key, Kind.FRESH)
+    with memory_file() as plain:
+        plain.truncate(size)
+        ext4.make_file_system(path_of(plain), size, inode_count, may_leave_holes=True)
+        chunks = chunks_of_file(plain.fileno(), size)
+        make_fresh(new, encryption.HEADER_SIZE, volume_key, size, chunks)
 
 
 def _format_with_integrity(new: NewFile, size: int, inode_count: int, key: bytes) -> None:
@@ -200,7 +189,9 @@ def create(image: Path, recipe: Recipe, progress: Progress) -> str | None:
         if replace:
             new.inherit_access()
         key, new_key = (
-            _obtain_key(image, recipe.key_file, stack) if recipe.encrypt else (None, None)
+            keys.obtain(image, recipe.key_file, "--key-file", stack)
+            if recipe.encrypt
+            else (None, None)
         )
 
         top = gather(recipe, stack, progress).root
@@ -208,6 +199,8 @@ def create(image: Path, recipe: Recipe, progress: Progress) -> str | None:
         with progress.step("making the file system"), blaming(image):
             if key and recipe.integrity:
                 _format_with_integrity(new, size, ext4.inode_count(top), key)
+            elif key and recipe.encrypt == Kind.FRESH:
+                _format_fresh(new, size, ext4.inode_count(top), key)
             else:
                 _format(new, size, ext4.inode_count(top), key)
         _fill(new, top, key, progress)
@@ -221,21 +214,17 @@ def create(image: Path, recipe: Recipe, progress: Progress) -> str | None:
                     new_hash.inherit_access()
                 new_hash.file.write(f"{root_hash}\n".encode())
 
-        # The key goes first, since an image without it would be lost.
-        if new_key:
-            new_key.publish()
-        try:
-            new.publish(replace=replace)
-        except Error:
-            if new_key:
-                new_key.destination.unlink()
-            raise
+        keys.publish_with_key(new, new_key, replace=replace)
         if root_hash:
             new_hash.publish(replace=os.path.lexists(hash_file))
         elif recipe.replace:
             hash_file.unlink(missing_ok=True)
-    summary = f"{image}: {format_size(size)}, with {format_size(stored_size(top))} of files"
-    progress.say(summary + ", encrypted" * recipe.encrypt + " and authenticated" * recipe.integrity)
+    files = f"with {format_size(stored_size(top))} of files"
+    if recipe.encrypt == Kind.FRESH:
+        progress.say(f"{image}: {encryption.describe_size(Kind.FRESH, size)}, {files}")
+    else:
+        protection = ", encrypted" * bool(key) + " and authenticated" * recipe.integrity
+        progress.say(f"{image}: {format_size(size)}, {files}{protection}")
     if new_key:
         progress.say(f"{new_key.destination}: its new key, without which it cannot be read")
     if root_hash:

@@ -85,7 +85,7 @@ def image_facts(image: Image, disk: Disk | None) -> dict[str, Any]:
     """What `inspect --json` prints. Without `disk`, only what can be seen without the key."""
     facts: dict[str, Any] = {
         "size": image.size,
-        "allocated": image.path.stat().st_blocks * 512 if image.path.is_file() else image.size,
+        "allocated": image.allocated,
         "encryption": None,
         "verity": asdict(tree) if (tree := find_tree(image.path)) else None,
         "file_system": None,
@@ -97,7 +97,10 @@ def image_facts(image: Image, disk: Disk | None) -> dict[str, Any]:
             "cipher": header.cipher,
             "sector_size": header.sector_size,
             "integrity": header.integrity,
+            "keys": header.key_count,
         }
+        if header.is_fresh:
+            facts["encryption"]["disk_size"] = image.stated_size
     if disk:
         facts["file_system"] = asdict(usage(disk))
         record = _read_start(disk)
@@ -129,6 +132,8 @@ def _rows(facts: dict[str, Any]) -> Iterator[tuple[str, str | None]]:
             f"{luks['format']}, {luks['cipher']}, {luks['sector_size']}-byte sectors",
         )
         yield "Integrity", luks["integrity"]
+        yield "Keys", str(luks["keys"])
+        yield "Disk size", luks.get("disk_size") and format_size(luks["disk_size"])
     else:
         yield "Encryption", "none"
     if tree := facts["verity"]:

@@ -11,11 +11,11 @@ from pathlib import Path
 from typing import TypeVar
 
 from ..host import Error
-from .agent import Disk, Unclean, agent
+from .agent import Disk, Order, Unclean, agent
 from .files import NewFile, copy_data, temporary_folder
 from .progress import Progress
-from .protection import keys
-from .protection.encryption import Header, read_header
+from .protection import fresh, keys
+from .protection.encryption import Header, read_header, read_volume_key
 from .protection.verity import Tree, find_tree, hash_file_of, read_root_hash
 from .sharing import locked
 
@@ -38,6 +38,27 @@ class Image:
             raise Error(f"{path} is {kind}; an image is a file or a block device")
         with path.open("rb") as file:
             return cls(path, file.seek(0, os.SEEK_END), read_header(path))
+
+    @property
+    def allocated(self) -> int:
+        """What it takes on the host's disk."""
+        return self.path.stat().st_blocks * 512 if self.path.is_file() else self.size
+
+    @property
+    def fresh_header(self) -> Header | None:
+        return self.header if self.header and self.header.is_fresh else None
+
+    @property
+    def stated_size(self) -> int:
+        """What --size means for it: the size of a fresh disk, or else of the file."""
+        header = self.fresh_header
+        return fresh.claimed_size(self.path, header.size) if header else self.size
+
+    def order(self, disk: Disk, words: str) -> Order | None:
+        """None unless it is a fresh disk."""
+        if not (header := self.fresh_header) or disk.key is None:
+            return None
+        return Order(words, read_volume_key(self.path, disk.key), header.size)
 
     def unlock(self, key_file: Path | None) -> Disk:
         """Read or ask for the key. A wrong one shows only when the agent tries it."""

@@ -18,8 +18,8 @@ FEATURES = (
     "none,has_journal,ext_attr,resize_inode,dir_index,filetype,extent,64bit,flex_bg,sparse_super,"
     "large_file,huge_file,dir_nlink,extra_isize,metadata_csum"
 )
-# Makes e2fsprogs write the zeroes that it relies on, where it would leave a hole. We do not encrypt
-# holes, so one would decrypt to noise.
+# Makes e2fsprogs write the zeroes that it relies on, where it would leave a hole. With XTS we do
+# not encrypt holes, so one would decrypt to noise.
 NO_HOLES = {"UNIX_IO_NOZEROOUT": "1"}
 
 
@@ -54,7 +54,12 @@ def least_size(top: Node) -> int:
 
 
 def make_file_system(
-    file: Path, size: int, least_inodes: int = 0, *, folder: Path | None = None
+    file: Path,
+    size: int,
+    least_inodes: int = 0,
+    *,
+    folder: Path | None = None,
+    may_leave_holes: bool = False,
 ) -> None:
     """Format a file that is still all holes. With `folder`, mke2fs copies its files in."""
     journal = min(max(size // 64, MIN_JOURNAL), MAX_JOURNAL)
@@ -65,5 +70,5 @@ def make_file_system(
         *("-N", str(min(max(size // BYTES_PER_INODE, least_inodes), 1 << 31))),
         *("-E", "root_owner=0:0,nodiscard,lazy_itable_init=1", *filling),
         *(file.absolute(), str(size // BLOCK_SIZE)),
-        variables=NO_HOLES,
+        variables=None if may_leave_holes else NO_HOLES,
     )
