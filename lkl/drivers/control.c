@@ -14,6 +14,7 @@
 #include <asm/turn.h>
 
 #include "abi/linger.h"
+#include "anchor/anchor.h"
 #include "attestation/quote.h"
 #include "console/console.h"
 #include "control.h"
@@ -119,13 +120,15 @@ static long survey_tcp(struct control_tcp __user *to)
 }
 
 /* Counts say something of the program's data, and a message may quote it. */
-static void censor(struct launch_result *result)
+static void censor(struct launch_result *result, unsigned long reason)
 {
 	bool has_only_reset = !strcmp(result->message, LINGER_BARE_REPORT) &&
 			      !result->message[sizeof(LINGER_BARE_REPORT)];
 
 	memset(result, 0, offsetof(struct launch_result, message));
-	if (*result->message && policy_withholds_causes())
+	if (reason_text(reason))
+		strscpy_pad(result->message, reason_text(reason));
+	else if (*result->message && policy_withholds_causes())
 		strscpy_pad(result->message, has_only_reset ? LINGER_BARE_REPORT : WITHHELD_CAUSE);
 }
 
@@ -147,7 +150,7 @@ static long end_run(const struct control_end __user *from)
 		return -EFAULT;
 	lkl_syscall_counts(&end.result.syscalls, &end.result.trapped_syscalls);
 	if (enclave_is_production())
-		censor(&end.result);
+		censor(&end.result, end.reason);
 	else
 		report_memory();
 	copy_to_host(&host_console->result, &end.result, sizeof(end.result));
@@ -176,6 +179,13 @@ static long control_ioctl(struct file *file, unsigned int command, unsigned long
 		return 0;
 	case CONTROL_QUOTE:
 		return quote_for_runtime((struct control_quote __user *)argument);
+	case CONTROL_NOTICE:
+		if (argument >= NOTICE_COUNT)
+			return -EINVAL;
+		host_call(HOST_NOTICE, argument, 0, 0, 0);
+		return 0;
+	case CONTROL_ANCHOR:
+		return anchor_start((struct control_anchor __user *)argument);
 	case CONTROL_SURVEY_TCP:
 		return survey_tcp((struct control_tcp __user *)argument);
 	case CONTROL_RESET_TCP:

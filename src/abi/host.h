@@ -36,6 +36,7 @@
 #define HOST_CONSOLE_NOTIFY 15 /* described in abi/console.h */
 #define HOST_IO_CALL 16 /* described in abi/io_calls.h */
 #define HOST_READ_CLOCK 17 /* (HOST_CLOCK_*): returns nanoseconds; since version 2 */
+#define HOST_NOTICE 18 /* (enum notice), of abi/key_service.h; since version 4 */
 #define HOST_QUOTING 32 /* described in abi/quoting.h */
 #define HOST_DEBUG 48 /* described in abi/debug.h */
 

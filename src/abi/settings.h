@@ -26,6 +26,7 @@
 #include <stdbool.h>
 #include <stddef.h>
 
+#include "abi/key_service.h"
 #include "abi/launch.h"
 #include "abi/linger.h"
 #include "abi/list.h"
@@ -84,6 +85,7 @@ struct secret {
 struct text_list LIST_OF(char *);
 struct address_list LIST_OF(struct launch_address);
 struct port_list LIST_OF(struct launch_port);
+struct endpoint_list LIST_OF(struct launch_endpoint);
 
 /* How a field is held and sent, which follows from its type. */
 enum shape {
@@ -111,6 +113,7 @@ struct place {
 		struct text_list *: SHAPE_TEXTS,				\
 		struct address_list *: SHAPE_VALUES,				\
 		struct port_list *: SHAPE_VALUES,				\
+		struct endpoint_list *: SHAPE_VALUES,				\
 		default: SHAPE_VALUE),						\
 	.offset = offsetof(holder, field member),				\
 	.has_offset = offsetof(holder, has_##field),				\
@@ -118,6 +121,7 @@ struct place {
 		struct text_list *: sizeof(char *),				\
 		struct address_list *: sizeof(struct launch_address),		\
 		struct port_list *: sizeof(struct launch_port),			\
+		struct endpoint_list *: sizeof(struct launch_endpoint),		\
 		default: sizeof(((holder *)0)->field member)),			\
 }
 /* clang-format on */

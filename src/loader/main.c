@@ -21,6 +21,7 @@
 #include "loader/devices/vfio/drive.h"
 #include "loader/devices/vfio/interrupts.h"
 #include "loader/devices/vfio/vfio.h"
+#include "loader/notices.h"
 #include "loader/quoting/quoting.h"
 #include "loader/scrub.h"
 #include "loader/settings/command_line.h"
@@ -164,6 +165,8 @@ static long serve(unsigned int cpu, unsigned long call, const unsigned long args
 		return console_notify(args[0]);
 	if (call == HOST_IO_CALL)
 		return io_calls_serve(args[0]);
+	if (call == HOST_NOTICE)
+		return notices_serve(args[0]);
 	if (call == HOST_QUOTING)
 		return quoting_call(args[0]);
 	if (call == HOST_DEBUG)

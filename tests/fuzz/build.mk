@@ -29,7 +29,7 @@ $(FUZZ)/instructions_fuzzer: $(DECODER)/decoder.o
 $(FUZZ)/instructions_fuzzer: TEST_CFLAGS += $(DECODER_CFLAGS)
 $(FUZZ)/loader_fuzzer: $(patsubst %,$(FUZZ)/parts/src/loader/%.o,bundle/bundle \
 	$(addprefix settings/,flags table files/text_file files/wireguard_file \
-		$(addprefix parsers/,disks general network program publish strace_filter)) \
+		$(addprefix parsers/,disks general key_service network program publish strace_filter)) \
 	quoting/protobuf) $(FUZZ)/parts/src/host/values.o \
 	$(B)/src/signer/loader.a $(B)/src/loader/version.o
 $(FUZZ)/loader_fuzzer: TEST_LIBS += -lcrypto -Wl,--wrap=buffer_add,--wrap=list_append,--wrap=vasprintf

@@ -13,8 +13,9 @@
 /* On eth0, with the filter as ifr_data. */
 #define CARD_SET_FILTER SIOCDEVPRIVATE
 
-/* The first is for init's own use. */
-#define CARD_FILTER_PORTS (1 + LAUNCH_MAX_UNTUNNELLED)
+/* The first two are for init's own use: one for TCP, and one for UDP. */
+#define CARD_FILTER_OWN_PORTS 2
+#define CARD_FILTER_PORTS (CARD_FILTER_OWN_PORTS + LAUNCH_MAX_UNTUNNELLED)
 
 /* Unused addresses and ports are zero. */
 struct card_filter {

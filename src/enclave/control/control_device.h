@@ -11,6 +11,7 @@
 #include "abi/console.h"
 #include "abi/launch.h"
 #include "abi/quoting.h"
+#include "enclave/control/reasons.h"
 
 #define CONTROL_DEVICE "rkt-io-control"
 
@@ -20,6 +21,7 @@
 
 struct control_end {
 	__u64 status;
+	__u64 reason; /* an enum reason, whose text takes the place of a withheld message */
 	struct launch_result result; /* the kernel adds the counts of system calls */
 };
 
@@ -54,6 +56,10 @@ struct control_tcp {
 #define CONTROL_GUARD_SECRETS _IO('K', 16)
 /* (struct control_quote) */
 #define CONTROL_QUOTE _IO('K', 17)
+/* (enum notice): passes it to the host. */
+#define CONTROL_NOTICE _IO('K', 18)
+/* (struct control_anchor): see anchor.h. */
+#define CONTROL_ANCHOR _IO('K', 19)
 /* For the end of the run: from now on, Linux gives up on none of these connections by itself. */
 #define CONTROL_SURVEY_TCP _IOR('K', 32, struct control_tcp)
 /* Resets the unfinished connections, but for those that lack only the answer to a FIN. */

@@ -90,6 +90,18 @@ static bool is_address(const void *value)
 	       (address->version == 6 && address->prefix <= 128);
 }
 
+static bool is_endpoint(const void *value)
+{
+	const struct launch_endpoint *endpoint = value;
+
+	return endpoint->port && is_address(&endpoint->address);
+}
+
+static bool is_instance(const void *text)
+{
+	return is_not_empty(text) && strlen(text) <= INSTANCE_MAX_SIZE;
+}
+
 static bool is_peer(const void *value)
 {
 	const struct launch_peer *peer = value;

@@ -58,6 +58,12 @@ void end_report_loss(const char *format, ...)
 	va_end(args);
 }
 
+void end_give_reason(enum reason reason)
+{
+	has_loss = true;
+	report.reason = report.reason ?: reason;
+}
+
 void end_set_shutdown(void (*shut_down)(struct launch_result *result))
 {
 	shutdown_hook = shut_down;

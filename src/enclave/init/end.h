@@ -24,6 +24,9 @@ void end_warn(const char *format, ...) __attribute__((format(printf, 1, 2)));
 /* Likewise, for something of the program's that was lost or damaged: status 0 becomes 125. */
 void end_report_loss(const char *format, ...) __attribute__((format(printf, 1, 2)));
 
+/* All that a production enclave will say of its failure. The first counts; status 0 becomes 125. */
+void end_give_reason(enum reason reason);
+
 #define fail(...) end_saying(STATUS_RUNTIME_FAILURE, __VA_ARGS__)
 
 #endif

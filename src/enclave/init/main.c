@@ -18,7 +18,9 @@
 #include "enclave/init/network/linger.h"
 #include "enclave/init/network/network.h"
 #include "enclave/init/network/wireguard.h"
+#include "enclave/init/owner/key_service.h"
 #include "enclave/init/owner/provision.h"
+#include "enclave/init/owner/secret_files.h"
 #include "enclave/init/program/program.h"
 #include "enclave/init/program/start.h"
 #include "enclave/init/program/sysctl.h"
@@ -56,8 +58,10 @@ int main(void)
 	/* All that can be wrong with the user's input comes before the first write to a disk. */
 	configure_kernel(&description);
 	provision_await(&description);
-	wireguard_start(&description);
+	key_service_ask(&description);
 	disks_unlock(&description);
+	key_service_claim(&description);
+	wireguard_start(&description);
 	disks_mount();
 	enter_root(disk_folder(0));
 	start_apply(&description);
@@ -67,6 +71,6 @@ int main(void)
 
 	disks_allow_writes();
 	root_assemble(&description, root_lacks_something);
-	provision_write_files(&description, user.uid, user.gid);
+	secret_files_write(&description, user.uid, user.gid);
 	program_run(&description, &user);
 }

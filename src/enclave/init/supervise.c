@@ -22,6 +22,8 @@ static int child_signals;
 static struct winsize window;
 static int stop_signal = SIGTERM, reload_signal;
 static bool is_stopping, is_killed;
+static int watched_fd = -1;
+static bool (*watcher)(bool is_killed);
 
 /* In place of the program's process ID. */
 #define NOT_STARTED 0
@@ -44,6 +46,12 @@ void supervise_set_signals(int stop, int reload)
 {
 	stop_signal = stop ?: SIGTERM;
 	reload_signal = reload ?: enclave_is_production() ? 0 : SIGHUP;
+}
+
+void supervise_watch(int fd, bool (*look)(bool is_killed))
+{
+	watched_fd = fd;
+	watcher = look;
 }
 
 /*
@@ -134,11 +142,14 @@ static void attend(pid_t program, int terminal, int ms)
 	struct pollfd fds[] = {
 		{ .fd = control_fd, .events = POLLIN },
 		{ .fd = child_signals, .events = POLLIN },
+		{ .fd = program > 0 ? watched_fd : -1, .events = POLLIN },
 	};
 	struct signalfd_siginfo ignored;
 
 	if (!handle_event(program, terminal))
-		poll(fds, 2, ms);
+		poll(fds, 3, ms);
+	if (program > 0 && watcher && watcher(is_killed) && reload_signal)
+		kill(program, reload_signal);
 	while (read(child_signals, &ignored, sizeof(ignored)) > 0)
 		;
 }

@@ -12,6 +12,13 @@ void supervise_init(void);
 void supervise_set_signals(int stop, int reload);
 
 /*
+ * While the program runs, calls `look` whenever the descriptor is readable or anything else has
+ * happened. It hears whether the host has demanded a kill, and returns whether the program is to
+ * get its reload signal.
+ */
+void supervise_watch(int fd, bool (*look)(bool is_killed));
+
+/*
  * Returns the child's wait status. A signal from the host goes to the child if that is the user's
  * program. Otherwise one that asks for an end ends the run. `terminal` is a descriptor, or -1.
  */

@@ -12,6 +12,7 @@
 #include "loader/settings/disks.h"
 #include "loader/settings/flags.h"
 #include "loader/settings/help.h"
+#include "loader/settings/key_service.h"
 #include "loader/settings/sgxlkl/sgxlkl.h"
 #include "loader/settings/sgxlkl/translate.h"
 #include "loader/settings/signed.h"
@@ -185,7 +186,8 @@ void command_line_read(struct options *options, char **argv)
 	if (options->help || options->version)
 		print_and_end(options);
 	read_operands(options, operands);
-	options->net.is_user |= options->ports.size && !options->has_net;
+	options->net.is_user |=
+		(options->ports.size || options->key_services.count) && !options->has_net;
 	choose_disk_drivers(options);
 	if (options_are_owners(options))
 		signed_apply(options);
@@ -197,5 +199,6 @@ void command_line_read(struct options *options, char **argv)
 	if (options->net.is_user)
 		user_plan(options);
 	check_tunnel(options);
+	key_service_plan(options);
 	options->has_nic = options->has_linger_seconds = options_have_card(options);
 }

@@ -246,6 +246,36 @@ static bool check_network(const struct reading *reading)
 	return true;
 }
 
+static bool check_key_service(const struct reading *reading)
+{
+	const struct item *owner = item_find(reading->file, "owner");
+	const struct item *tls = item_find(reading->file, "tls");
+	struct options *options = reading->options;
+
+	if (!options->uses_key_service && options->has_anchor_lag)
+		return blame(reading, item_find(owner, "anchor-lag"),
+			     "anchor-lag needs `key-service = true`");
+	if (!options->uses_key_service && tls)
+		return blame(
+			reading, tls,
+			"[tls] needs `key-service = true` in [owner], which signs the certificate");
+	if (options->uses_key_service && options->has_tunnel &&
+	    options->owner.port == options->tunnel.port)
+		return blame(
+			reading, item_find(owner, "port") ?: owner,
+			"the enclave anchors from UDP port %u, which the tunnel has; set another port in [owner]",
+			options->owner.port);
+	for (size_t i = 0; tls && i < options->secret_files.count; i++) {
+		if (!strcmp(options->secret_files.items[i], "tls"))
+			return blame(
+				reading, item_find(owner, "secret-files"),
+				"with [tls], /run/secrets/tls is taken; give the secret another name");
+	}
+	/* Saying the default must not change the measurement. */
+	options->has_anchor_lag = options->anchor_lag;
+	return true;
+}
+
 static bool check_sizes(const struct reading *reading)
 {
 	struct options *options = reading->options;
@@ -309,7 +339,7 @@ bool configuration_read(struct options *options, int fd, struct configuration_mi
 			return false;
 	}
 	return check_disks(&reading) && check_repeats(&reading) && check_network(&reading) &&
-	       check_sizes(&reading) && check_addresses(&reading);
+	       check_key_service(&reading) && check_sizes(&reading) && check_addresses(&reading);
 }
 
 __u64 configuration_policy(const struct options *options)

@@ -69,6 +69,7 @@ static void take_bundle(struct options *options)
 		if (record->tag == LAUNCH_DISK_AT && disk)
 			disk->at = text_format("%.*s", (int)record->size, value);
 		options->has_owner |= record->tag == SIGNED_OWNER;
+		options->uses_key_service |= record->tag == SIGNED_KEY_SERVICE;
 	}
 }
 
@@ -119,9 +120,12 @@ void signed_apply(struct options *options)
 		if (!options->disks[i].source)
 			report_fail("%s needs --disk SOURCE,at=%s", name, options->disks[i].at);
 	}
+	/* Otherwise the card that --key-service implies would take the blame. */
+	if (options->key_services.count && !(options->bundle && options->uses_key_service))
+		return;
 	if (options_have_card(options) && !options->network)
 		report_fail("%s %s `network = true`, so it takes no network", name,
 			    options->bundle ? "was signed without" : "lacks");
-	if (!options_have_card(options) && options->has_owner)
+	if (!options_have_card(options) && options->has_owner && !options->uses_key_service)
 		report_fail("%s waits for its owner, so it needs a network; add --net or -p", name);
 }

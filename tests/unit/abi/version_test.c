@@ -142,12 +142,29 @@ static void version_3_layouts(void)
 	AT(launch_memory_result, turns, 8);
 }
 
+static void version_4(void)
+{
+	CHECK_EQ(HOST_NOTICE, 18);
+	CHECK_EQ(NOTICE_UNREACHABLE, 1);
+	CHECK_EQ(NOTICE_NOT_THE_OWNER, 2);
+	CHECK_EQ(NOTICE_INTERRUPTED, 3);
+	CHECK_EQ(NOTICE_LEASE_HELD, 4);
+	CHECK_EQ(NOTICE_SILENT, 5);
+	CHECK_EQ(NOTICE_ANSWERING, 6);
+	CHECK_EQ(LAUNCH_KEY_SERVER, 40);
+	CHECK_EQ(LAUNCH_INSTANCE, 41);
+	CHECK_EQ(SIGNED_KEY_SERVICE, 0x104);
+	SIZE(launch_endpoint, 20);
+	AT(launch_endpoint, port, 18);
+}
+
 int main(void)
 {
-	CHECK_EQ(HOST_INTERFACE_VERSION, 3);
+	CHECK_EQ(HOST_INTERFACE_VERSION, 4);
 	version_1_numbers();
 	version_1_layouts();
 	version_2_numbers();
 	version_3_layouts();
+	version_4();
 	return 0;
 }

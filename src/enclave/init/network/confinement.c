@@ -27,7 +27,7 @@ enum rule {
 	RULE_ENCRYPTED = 100, /* WireGuard's own packets: main */
 	RULE_FROM_TUNNEL, /* from one of wg0's addresses: the tunnel */
 	RULE_TO_PEER, /* the tunnel, but not by a default route */
-	RULE_ADMITTED_PORT, /* from the port of confinement_admit(): main */
+	RULE_ADMITTED_PORT, /* from a port of confinement_admit(): main */
 	RULE_UNTUNNELLED_PORT, /* from a port that the user left outside the tunnel: main */
 	RULE_REST, /* the tunnel */
 	RULE_UNREACHABLE,
@@ -101,7 +101,7 @@ void confinement_filter_card(const struct description *description)
 	for (size_t i = 0; i < description->addresses.count; i++)
 		filter->own[i] = description->addresses.items[i];
 	for (size_t i = 0; i < description->untunnelled.count; i++)
-		filter->untunnelled[i + 1] = description->untunnelled.items[i];
+		filter->untunnelled[CARD_FILTER_OWN_PORTS + i] = description->untunnelled.items[i];
 	filter->tunnel_port = description->tunnel.port;
 	add_inner(&description->tunnel_addresses);
 	for (size_t i = 0; i < description->peer_count; i++)
@@ -212,7 +212,7 @@ void confinement_admit(struct launch_port port)
 	if (!filter)
 		return;
 	change_port_rule(RTM_NEWRULE, RULE_ADMITTED_PORT, port);
-	filter->untunnelled[0] = port;
+	filter->untunnelled[port.protocol == IPPROTO_UDP] = port;
 	install_filter();
 }
 
@@ -220,7 +220,7 @@ void confinement_withdraw(struct launch_port port)
 {
 	if (!filter)
 		return;
-	filter->untunnelled[0] = (struct launch_port){ 0 };
+	filter->untunnelled[port.protocol == IPPROTO_UDP] = (struct launch_port){ 0 };
 	install_filter();
 	change_port_rule(RTM_DELRULE, RULE_ADMITTED_PORT, port);
 }

@@ -13,7 +13,10 @@ void confinement_filter_card(const struct description *description);
  */
 void confinement_route(const struct description *description);
 
-/* Opens one more port outside the tunnel, and closes it. They do nothing if there is no tunnel. */
+/*
+ * Opens one more port outside the tunnel, for each of TCP and UDP, and closes it. They do nothing
+ * if there is no tunnel.
+ */
 void confinement_admit(struct launch_port port);
 void confinement_withdraw(struct launch_port port);
 

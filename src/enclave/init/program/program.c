@@ -14,7 +14,7 @@
 #include "enclave/init/control.h"
 #include "enclave/init/end.h"
 #include "enclave/init/files.h"
-#include "enclave/init/owner/provision.h"
+#include "enclave/init/owner/link.h"
 #include "enclave/init/program/executable.h"
 #include "enclave/init/program/leftovers.h"
 #include "enclave/init/program/variables.h"
@@ -119,7 +119,7 @@ static void enter_production(const char *name)
 		executable_explain_failure(name, executable);
 	if (ioctl(control_fd, CONTROL_GUARD_SECRETS))
 		fail("cannot silence the kernel: %m");
-	provision_conclude(NULL);
+	link_conclude(NULL);
 }
 
 /* The limit is there only in a small enclave. In a large one, a program was just greedy. */

@@ -113,6 +113,18 @@ void filter_incoming(const struct user_network *network, struct packet *packet, 
 		place->client_expiry[version == 6][packet->source_port] = now + CLIENT_LIFETIME_MS;
 }
 
+static bool is_for_key_service(const struct user_network *network, const struct packet *packet)
+{
+	for (unsigned int i = 0; packet->transport && i < network->key_server_count; i++) {
+		const struct launch_endpoint *server = &network->key_servers[i];
+
+		if (address_equal(&packet->destination, &server->address) &&
+		    packet->destination_port == server->port)
+			return !packet->is_fragment;
+	}
+	return false;
+}
+
 static enum verdict answers_only(const struct user_network *network,
 				 const struct guarded_place *place, const struct packet *packet,
 				 uint64_t now)
@@ -163,7 +175,7 @@ enum verdict filter_outgoing(const struct user_network *network, const struct pa
 	 * libslirp itself answers pings to these two. The gateway stands for the host's loopback.
 	 */
 	if (address_equal(destination, &own->gateway))
-		return icmp || network->allow_host_loopback ?
+		return icmp || network->allow_host_loopback || is_for_key_service(network, packet) ?
 			       VERDICT_PASS :
 			       answers_only(network, &host_loopback, packet, now);
 	if (address_equal(destination, &own->name_server))

@@ -9,7 +9,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-#include "abi/launch.h"
+#include "abi/key_service.h"
 
 struct published_port {
 	struct launch_address host;
@@ -28,6 +28,9 @@ struct user_network {
 	bool allow_host_loopback, allow_link_local;
 	const struct published_port *ports;
 	unsigned int port_count;
+	/* As the enclave addresses them. It may reach these even on the host's loopback. */
+	const struct launch_endpoint *key_servers;
+	unsigned int key_server_count;
 };
 
 static inline const struct user_addresses *user_addresses(const struct user_network *network,

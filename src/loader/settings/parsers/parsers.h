@@ -20,6 +20,9 @@ setting_parser parse_owner_key, parse_secret_file, parse_secret_variable;
 /* disks.c */
 setting_parser parse_mount_point, parse_root_hash, parse_offset, parse_sector_size;
 
+/* key_service.c */
+setting_parser parse_key_service, parse_instance, parse_tls_name;
+
 /* network.c */
 setting_parser parse_card, parse_card_address, parse_card_mac, parse_published_ports;
 setting_parser parse_bare_address, parse_tunnel_address, parse_allowed_network, parse_port;

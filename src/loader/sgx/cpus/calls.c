@@ -113,6 +113,7 @@ long vcpu_serve_call(struct vcpu *cpu)
 	case HOST_PCI_NOTIFY:
 	case HOST_CONSOLE_NOTIFY:
 	case HOST_IO_CALL:
+	case HOST_NOTICE:
 	case HOST_QUOTING:
 	case HOST_DEBUG:
 		return cpu->host->serve(cpu->index, cpu->call, args);
