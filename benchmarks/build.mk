@@ -16,5 +16,5 @@ $(eval $(call debian_tree,web,gunicorn nginx wrk))
 $(eval $(call debian_tree,torch,python3-torch))
 
 .PHONY: bench
-bench: $(PRODUCTS) $(BENCH_PRODUCTS) $(call debian_stamp,servers clients)
+bench: $(PRODUCTS) $(BENCH_PRODUCTS) $(call debian_stamp,servers clients) $(B)/venv/installed
 	@$(TOOLS_ENV) $(PYTHON) benchmarks/run.py $(BENCH)

@@ -113,6 +113,23 @@ check-install: setup
 	@tools/setup.sh check-install
 	@$(MAKE) test TESTS=tests/packaging/installing_in_full.py
 
+# Builds the first release from git's history, and runs what it signs with today's tools.
+RELEASE := d87773e
+RELEASE_TREE := $(B)/release-$(RELEASE)
+$(RELEASE_TREE)/.built:
+	@rm -rf $(@D) && mkdir -p $(@D) && git archive $(RELEASE) | tar -x -C $(@D)
+	@env -u MAKEFLAGS -u MAKELEVEL -u BUILD make -C $(@D)
+	@touch $@
+
+.PHONY: check-release
+check-release: setup $(RELEASE_TREE)/.built
+	@RKT_IO_RELEASE=$(RELEASE_TREE)/build $(MAKE) test TESTS=tests/enclave/owner/released_bundles.py
+
+# The key service's long tests: a larger model, more fuzzing and more kills.
+.PHONY: check-keys
+check-keys: setup
+	@RKT_IO_KEYS_CAMPAIGN=1 $(MAKE) test TESTS="tests/keys -s $(TESTS)"
+
 .PHONY: check-hardware test-hardware
 check-hardware: setup
 	@$(MAKE) test-hardware

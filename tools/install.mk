@@ -10,6 +10,7 @@ $(INSTALL_TARGETS): export INSTALL_ROOT = $(DESTDIR)$(PREFIX)
 
 INSTALLED_PROGRAMS := $(filter $(BIN)/%,$(PRODUCTS))
 INSTALLED_DATA := $(filter $(LIB)/%,$(PRODUCTS))
+UNITS := rkt-io-keys.service rkt-io@.service
 
 # The manual pages, the completion and the reference all come from the commands' parsers.
 MANUALS := PYTHONPATH=tools RKT_IO_BUILD=$(B) $(PYTHON) -B -m manuals
@@ -40,6 +41,7 @@ install: $(INSTALLED_PROGRAMS) $(INSTALLED_DATA) $(SHARED_FILES:%=$(B)/share/%)
 		"$$INSTALL_ROOT/share/man/man8/rkt-io-$$name.8" || exit; done
 	@for name in bundle symbols; do install -m 644 tools/manuals/rkt-io-bundle.1 \
 		"$$INSTALL_ROOT/share/man/man1/rkt-io-$$name.1" || exit; done
+	@install -D -m 644 -t "$$INSTALL_ROOT/lib/systemd/system" $(UNITS:%=tools/systemd/%)
 	@for folder in $(notdir $(wildcard docs/*)); do \
 		install -D -m 644 -t "$$INSTALL_ROOT/share/doc/rkt-io/$$folder" docs/$$folder/* || exit; done
 
@@ -63,6 +65,7 @@ uninstall:
 	@rm -f $(INSTALLED_PROGRAMS:$(B)/%="$$INSTALL_ROOT"/%) $(SHARED_FILES:%="$$INSTALL_ROOT"/share/%)
 	@rm -f $(foreach name,userpci virt2phys xdp,"$$INSTALL_ROOT/share/man/man8/rkt-io-$(name).8")
 	@rm -f $(foreach name,bundle symbols,"$$INSTALL_ROOT/share/man/man1/rkt-io-$(name).1")
+	@rm -f $(UNITS:%="$$INSTALL_ROOT/lib/systemd/system/%")
 	@rm -rf "$$INSTALL_ROOT/lib/rkt-io" "$$INSTALL_ROOT/share/doc/rkt-io"
 
 DEB_FOLDER ?= $(B)

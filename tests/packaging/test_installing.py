@@ -45,6 +45,7 @@ def test_package_has_manuals_and_licences_and_no_privilege(package):
         "guide/getting-started.md",
     ):
         assert f"share/doc/rkt-io/{name}" in paths
+    assert {f"lib/systemd/system/rkt-io{end}.service" for end in ("-keys", "@")} <= paths
     # Nothing runs as root when it is installed.
     assert "postinst" not in run_tool("dpkg-deb", "--info", package)
 

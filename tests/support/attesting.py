@@ -1,12 +1,8 @@
 # SPDX-License-Identifier: GPL-2.0
 """What the tests of attestation and of production enclaves share."""
 
-import contextlib
 import socket
 import sys
-import tempfile
-import threading
-from pathlib import Path
 
 from cryptography.hazmat.primitives.asymmetric.padding import PKCS1v15
 from cryptography.hazmat.primitives.hashes import SHA256
@@ -14,8 +10,6 @@ from cryptography.hazmat.primitives.serialization import load_pem_private_key
 from rkt_io.images.protection.verity import append_tree
 from rkt_io.production.bundle import HEADER, write_bundle
 from rkt_io.production.configuration import read_configuration
-from rkt_io.production.mock_aesm import MockAesm
-from rkt_io.production.mock_platform import MockPlatform
 
 from support import built, sgx_vector
 from support.image import create_image
@@ -25,22 +19,6 @@ from support.runtime import LOADER, SGX_MODE
 # The mock quotes nothing else, and the emulator has no default socket.
 EMULATED = ("--sgx", "emulated")
 ATTEST = "/bin/attest-musl"
-
-
-@contextlib.contextmanager
-def quoting_service(kind=MockAesm):
-    """A mock on a socket of its own. The path of pytest's folder may be too long for one."""
-    with (
-        tempfile.TemporaryDirectory(prefix="rkt-io-") as folder,
-        kind(Path(folder, "aesm"), MockPlatform()) as server,
-    ):
-        thread = threading.Thread(target=server.serve_forever, args=(0.01,))
-        thread.start()
-        try:
-            yield server
-        finally:
-            server.shutdown()
-            thread.join()
 
 
 def free_port():

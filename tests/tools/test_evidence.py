@@ -2,18 +2,16 @@
 """What `rkt-io provision` requires of a quote."""
 
 import dataclasses
-import http.server
 import json
 import random
-import threading
 import time
-from urllib.parse import quote as escape
 
 import pytest
 from rkt_io.host import Error
 from rkt_io.production.bundle import Identity
 from rkt_io.production.evidence import REPORT_LABEL, Policy, appraise
 from rkt_io.production.mock_platform import BODY, CPUSVN, MockPlatform
+from support.mock_pccs import mock_pccs
 
 KEY = bytes(range(32))
 SIGNED = Identity(b"e" * 32, b"s" * 32, 4, 7, 1, 2, 3)
@@ -140,35 +138,6 @@ def test_changed_quotes(policy):
 
 
 def test_collateral_from_a_url(policy, monkeypatch):
-    parts = PLATFORM.collateral()
-
-    def statement(name, label):
-        return f'{{"{label}":{parts[name]},"signature":"{parts[f"{name}_signature"]}"}}'.encode()
-
-    pages = {
-        "pckcrl": bytes.fromhex(parts["pck_crl"]),
-        "rootcacrl": parts["root_ca_crl"].encode(),
-        "tcb": statement("tcb_info", "tcbInfo"),
-        "identity": statement("qe_identity", "enclaveIdentity"),
-    }
-
-    class Pccs(http.server.BaseHTTPRequestHandler):
-        def do_GET(self):
-            self.send_response(200)
-            self.send_header("SGX-PCK-CRL-Issuer-Chain", escape(parts["pck_crl_issuer_chain"]))
-            for name in ("TCB-Info", "SGX-Enclave-Identity"):
-                self.send_header(f"{name}-Issuer-Chain", escape(parts["tcb_info_issuer_chain"]))
-            self.end_headers()
-            self.wfile.write(pages[self.path.partition("?")[0].rpartition("/")[2]])
-
-    for name in ("no_proxy", "NO_PROXY"):
-        monkeypatch.setenv(name, "127.0.0.1")
-    with http.server.HTTPServer(("127.0.0.1", 0), Pccs) as server:
-        threading.Thread(target=server.serve_forever, args=(0.01,)).start()
-        try:
-            source = dataclasses.replace(
-                policy(), collateral=f"http://127.0.0.1:{server.server_port}"
-            )
-            assert appraise(make_quote(), source).wireguard_key == KEY
-        finally:
-            server.shutdown()
+    with mock_pccs(PLATFORM.collateral(), monkeypatch) as (url, _):
+        source = dataclasses.replace(policy(), collateral=url)
+        assert appraise(make_quote(), source).wireguard_key == KEY

@@ -23,6 +23,7 @@ PACKAGES = (
     Package("cryptsetup-bin", "image create --encrypt and --verity", ("cryptsetup", "veritysetup")),
     Package("python3-cryptography", "encrypting and provisioning", modules=("cryptography",)),
     Package("python3-venv", "rkt-io install-verifier", modules=("ensurepip",)),
+    Package("python3-psycopg", "rkt-io keys --database", modules=("psycopg",)),
     Package("mmdebstrap", "image create --debian", ("mmdebstrap",)),
     Package("skopeo", "image create --oci docker://", ("skopeo",)),
     Package("zstd", "image create --oci, for layers in zstd", ("zstd",)),

@@ -12,7 +12,8 @@ from rkt_io.production import mock_aesm
 from rkt_io.production.evidence import REPORT_LABEL
 from rkt_io.production.mock_aesm import MockAesm, encode
 from rkt_io.production.mock_platform import BODY, aes_cmac
-from support.attesting import ATTEST, EMULATED, answers, quoting_service, read, words, write
+from support.attesting import ATTEST, EMULATED, answers, read, words, write
+from support.mock_quoting import quoting_service
 from support.runtime import run_enclave
 
 DATA = bytes(range(64))

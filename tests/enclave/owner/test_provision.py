@@ -23,12 +23,12 @@ from support.attesting import (
     EMULATED,
     failure,
     free_port,
-    quoting_service,
     rkt_io,
     sign,
     signed_command,
     verity_image,
 )
+from support.mock_quoting import quoting_service
 from support.image import copy_image, create_image
 from support.launching import assert_one_line
 from support.luks import FAST_KDF, encrypt_image, generate_key

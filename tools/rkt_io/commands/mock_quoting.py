@@ -35,6 +35,6 @@ def register(commands: Commands) -> None:
         "stand in for Intel's quoting service, to rehearse under emulation",
         run,
         "Serves FOLDER/aesm.socket for `rkt-io-run --aesm` until it is stopped, and writes "
-        "FOLDER/collateral.json for `rkt-io provision`. Its quotes prove nothing.",
+        "FOLDER/collateral.json for the commands that check quotes. Its quotes prove nothing.",
     )
     parser.add_argument("folder", metavar="FOLDER", type=Path, help="is made if it is missing")

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from ..installation import BIN
 from ..production.delivery import add_secret_options, gather_secrets, pack_delivery
+from ..production.records import Tag
 from ..settings import settings
 from . import Commands, add_command
 
@@ -33,7 +34,13 @@ def run(arguments: argparse.Namespace) -> None:
         arguments.parser.print_help()
         return
     configuration = read_configuration(arguments.configuration)
-    secrets = gather_secrets(configuration, arguments.disk_key, arguments.secret)
+    gathered = gather_secrets(configuration, arguments.disk_key, arguments.secret)
+    secrets = list(gathered.disk_keys.values())
+    if names := configuration.texts(Tag.TLS_NAME):
+        from ..production.attested import files_for_debugging
+
+        secrets += files_for_debugging(names)
+    secrets += gathered.values.values()
     files = [f"--configuration-fd={inherited_file(configuration.items)}"]
     if secrets:
         files.append(f"--delivery-fd={inherited_file(pack_delivery(secrets))}")

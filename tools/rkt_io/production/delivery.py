@@ -4,7 +4,8 @@
 import argparse
 import struct
 import time
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 
 from ..host import Error
@@ -17,6 +18,18 @@ Given = Sequence[tuple[str, Path]]
 MAX_DELIVERY_SIZE = 16 << 20
 # Linux's limit for NAME=VALUE, with its NUL.
 MAX_VARIABLE_SIZE = 128 << 10
+
+
+@dataclass(frozen=True)
+class Secrets:
+    """Each in the order in which the enclave takes them."""
+
+    disk_keys: dict[str, bytes]
+    # Files, and then variables.
+    values: dict[str, bytes]
+
+    def in_order(self) -> list[bytes]:
+        return [*self.disk_keys.values(), *self.values.values()]
 
 
 def name_and_file(text: str) -> tuple[str, Path]:
@@ -41,7 +54,9 @@ def read_secret(path: Path) -> bytes:
         return file.read(MAX_DELIVERY_SIZE + 1)
 
 
-def in_order(settings: Settings, option: str, wanted: list[str], given: Given) -> list[bytes]:
+def read_wanted(
+    settings: Settings, option: str, wanted: list[str], given: Given, known: Mapping[str, bytes]
+) -> dict[str, bytes]:
     files: dict[str, Path] = {}
     for name, path in given:
         if name in files:
@@ -51,9 +66,9 @@ def in_order(settings: Settings, option: str, wanted: list[str], given: Given) -
             raise Error(f"{option} {name}: {settings.path} does not ask for it; it takes {takes}")
         files[name] = path
     for name in wanted:
-        if name not in files:
+        if name not in files and name not in known:
             raise Error(f"{settings.path} needs {option} {name}=FILE")
-    return [read_secret(files[name]) for name in wanted]
+    return {name: read_secret(files[name]) if name in files else known[name] for name in wanted}
 
 
 def as_variable(name: str, value: bytes) -> bytes:
@@ -74,17 +89,22 @@ def refuse_shared_keys(disks: list[str], keys: list[bytes]) -> None:
             )
 
 
-def gather_secrets(settings: Settings, disk_keys: Given, secrets: Given) -> list[bytes]:
-    """In the order in which the enclave takes them."""
+def gather_secrets(
+    settings: Settings, disk_keys: Given, secrets: Given, known: Secrets | None = None
+) -> Secrets:
+    """What is not given is taken from `known`."""
+    known = known or Secrets({}, {})
     files, variables = settings.texts(Tag.SECRET_FILE), settings.texts(Tag.SECRET_VARIABLE)
     disk_keys = [(str(PurePosixPath(at)), path) for at, path in disk_keys]
-    keys = in_order(settings, "--disk-key", settings.encrypted_disks(), disk_keys)
-    refuse_shared_keys(settings.encrypted_disks(), keys)
-    values = in_order(settings, "--secret", files + variables, secrets)
-    values[len(files) :] = map(as_variable, variables, values[len(files) :])
-    if 8 + sum(4 + len(each) for each in keys + values) > MAX_DELIVERY_SIZE:
+    disks = settings.encrypted_disks()
+    keys = read_wanted(settings, "--disk-key", disks, disk_keys, known.disk_keys)
+    refuse_shared_keys(disks, list(keys.values()))
+    values = read_wanted(settings, "--secret", files + variables, secrets, known.values)
+    values |= {name: as_variable(name, values[name]) for name in variables}
+    gathered = Secrets(keys, values)
+    if 8 + sum(4 + len(each) for each in gathered.in_order()) > MAX_DELIVERY_SIZE:
         raise Error("the keys and secrets take over 16 MiB; put large ones on an encrypted disk")
-    return keys + values
+    return gathered
 
 
 def pack_delivery(secrets: Sequence[bytes]) -> bytes:

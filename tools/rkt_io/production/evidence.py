@@ -28,7 +28,8 @@ MAX_COLLATERAL_SIZE = 16 * MIB
 ATTRIBUTE_INIT, ATTRIBUTE_DEBUG = 1, 2
 EMULATED_CPUSVN = b"rkt-io emulated\0"
 # Starts the data in the runtime's own quotes. The enclave's program cannot get a quote with it.
-REPORT_LABEL = b"rkt-io runtime: WireGuard key v1"
+RUNTIME_PREFIX = b"rkt-io runtime: "
+REPORT_LABEL = RUNTIME_PREFIX + b"WireGuard key v1"
 CERTIFICATE = re.compile(rb"-----BEGIN CERTIFICATE-----[^-]*-----END CERTIFICATE-----")
 # The flaws that rkt-io is hardened against. INTEL-SA-00615 leaks stale data through narrow stores
 # to device memory, which src/enclave/hostmem.h prevents. INTEL-SA-00657, the same for loads, is not
@@ -37,17 +38,36 @@ CERTIFICATE = re.compile(rb"-----BEGIN CERTIFICATE-----[^-]*-----END CERTIFICATE
 MITIGATED_ADVISORIES = frozenset({"INTEL-SA-00615"})
 
 
+class NoCollateral(Error):
+    """It says nothing against the quote, and may pass."""
+
+
 @dataclass(frozen=True)
 class Policy:
     """What the owner requires of a quote."""
 
     identity: Identity
-    # A file that has it, or the URL of a service to fetch it from.
-    collateral: Path | str
+    # A file that has it, the URL of a service to fetch it from, or the thing itself.
+    collateral: Path | str | dcap_qvl.QuoteCollateralV3
     accept_emulated: bool
     # The risks that the owner takes.
     tcb_statuses: frozenset[str] = frozenset()
     advisories: frozenset[str] = frozenset()
+
+
+@dataclass(frozen=True)
+class Risks:
+    """All of a policy but the enclave."""
+
+    collateral: Path | str
+    accept_emulated: bool
+    tcb_statuses: frozenset[str] = frozenset()
+    advisories: frozenset[str] = frozenset()
+
+    def policy_for(self, identity: Identity) -> Policy:
+        return Policy(
+            identity, self.collateral, self.accept_emulated, self.tcb_statuses, self.advisories
+        )
 
 
 @dataclass(frozen=True)
@@ -93,11 +113,13 @@ def obtain_collateral(source: Path | str, quote: bytes) -> dcap_qvl.QuoteCollate
             return dcap_qvl.QuoteCollateralV3.from_json(read_text(source, MAX_COLLATERAL_SIZE))
         return asyncio.run(fetch(source, quote))
     except (ValueError, RuntimeError) as error:
-        raise Error(f"no usable collateral from {source}: {one_line(error)}") from None
+        raise NoCollateral(f"no usable collateral from {source}: {one_line(error)}") from None
 
 
 def check_signature(quote: bytes, policy: Policy, emulated: bool) -> dcap_qvl.VerifiedReport:
-    collateral, now = obtain_collateral(policy.collateral, quote), int(time.time())
+    collateral, now = policy.collateral, int(time.time())
+    if isinstance(collateral, Path | str):
+        collateral = obtain_collateral(collateral, quote)
     try:
         if not emulated:
             return dcap_qvl.verify(quote, collateral, now)
@@ -143,23 +165,45 @@ def check_tcb(status: str, advisories: Sequence[str], policy: Policy) -> None:
     )
 
 
-def appraise(quote: bytes, policy: Policy) -> Evidence:
-    """Raises Error unless the quote meets all of the policy."""
+def identity_in(quote: bytes) -> Identity:
+    """What the quote claims, unchecked."""
     if len(quote) < QUOTE.size or QUOTE.unpack_from(quote)[:2] != SGX_QUOTE:
         raise Error("the enclave sent something that is not an SGX quote of version 3")
-    cpusvn, miscselect, attributes, xfrm, mrenclave, mrsigner, product, version, data = (
-        QUOTE.unpack_from(quote)[2:]
-    )
+    miscselect, attributes, xfrm, mrenclave, mrsigner, *product = QUOTE.unpack_from(quote)[3:-1]
+    return Identity(mrenclave, mrsigner, attributes, xfrm, miscselect, *product)
+
+
+def examine(quote: bytes, policy: Policy, label: bytes) -> tuple[bool, bytes]:
+    """The checks that need no collateral. Returns whether it is emulated, and its report data."""
+    found = identity_in(quote)
+    _, _, cpusvn, *_, data = QUOTE.unpack_from(quote)
     emulated = cpusvn == EMULATED_CPUSVN
     if emulated and not policy.accept_emulated:
         raise Error(
             "the enclave is emulated, so its host would see every secret; "
             "for a rehearsal, pass --insecure-accept-emulated"
         )
-    found = Identity(mrenclave, mrsigner, attributes, xfrm, miscselect, product, version)
     check_identity(found, policy.identity)
-    if not data.startswith(REPORT_LABEL):
-        raise Error("the quote was made for the enclave's program, not for its runtime")
+    if not data.startswith(label):
+        raise Error(
+            "the quote was made for another purpose"
+            if data.startswith(RUNTIME_PREFIX) or not label.startswith(RUNTIME_PREFIX)
+            else "the quote was made for the enclave's program, not for its runtime"
+        )
+    return emulated, data
+
+
+def appraise(quote: bytes, policy: Policy, label: bytes = REPORT_LABEL) -> Evidence:
+    """Raises Error unless the quote meets all of the policy, and its data starts with the label."""
+    emulated, data = examine(quote, policy, label)
     verified = check_signature(quote, policy, emulated)
     check_tcb(verified.status, verified.advisory_ids, policy)
-    return Evidence(data[len(REPORT_LABEL) :], emulated, verified.status, verified.advisory_ids)
+    return Evidence(data[len(label) :], emulated, verified.status, verified.advisory_ids)
+
+
+def doubts(found: Evidence) -> list[str]:
+    """The risks that the owner took in accepting it."""
+    status = " ".join((found.tcb_status, *found.advisories))
+    return ["the enclave is emulated, and protects nothing"] * found.emulated + [
+        f"the host's TCB status is {status}"
+    ] * (not is_sound(found.tcb_status, found.advisories))

@@ -9,6 +9,8 @@ from pathlib import Path
 
 HEADER = struct.Struct("<II")
 OWNER = struct.Struct("<32sI")
+# In struct launch_disk_pin.
+PINNED_INTEGRITY = slice(48, 72)
 
 
 class Tag(IntEnum):
@@ -16,12 +18,18 @@ class Tag(IntEnum):
 
     ARGUMENT = 1
     VARIABLE = 2
+    DISK = 8
     DISK_AT = 10
+    DISK_VERITY = 16
     DISK_PIN = 17
+    TUNNEL = 19
     PACKAGE = 0x100
     OWNER = 0x101
     SECRET_FILE = 0x102
     SECRET_VARIABLE = 0x103
+    KEY_SERVICE = 0x104
+    ANCHOR_LAG = 0x105
+    TLS_NAME = 0x106
 
 
 class Flag(IntFlag):
@@ -48,6 +56,14 @@ def text_of(value: bytes) -> str:
     return value.removesuffix(b"\0").decode(errors="replace")
 
 
+@dataclass
+class Disk:
+    at: str = "/"
+    has_verity: bool = False
+    is_encrypted: bool = False
+    is_fresh: bool = False
+
+
 @dataclass(frozen=True)
 class Settings:
     """Those of a configuration, or of the bundle that was made from one."""
@@ -66,12 +82,28 @@ class Settings:
                 return key, port
         return None
 
+    def has(self, tag: Tag) -> bool:
+        return any(found == tag for found, _ in self.records)
+
+    def anchor_lag(self) -> int:
+        values = (value for tag, value in self.records if tag == Tag.ANCHOR_LAG)
+        return int.from_bytes(next(values, b""), "little")
+
+    def disks(self) -> list[Disk]:
+        """The root first."""
+        disks: list[Disk] = []
+        for tag, value in self.records:
+            if tag == Tag.DISK:
+                disks.append(Disk())
+            elif tag == Tag.DISK_AT:
+                disks[-1].at = text_of(value)
+            elif tag == Tag.DISK_VERITY:
+                disks[-1].has_verity = True
+            elif tag == Tag.DISK_PIN:
+                disks[-1].is_encrypted = True
+                disks[-1].is_fresh = value[PINNED_INTEGRITY].rstrip(b"\0") == b"fresh"
+        return disks
+
     def encrypted_disks(self) -> list[str]:
         """Where each is mounted."""
-        found, at = [], "/"
-        for tag, value in self.records:
-            if tag == Tag.DISK_AT:
-                at = text_of(value)
-            elif tag == Tag.DISK_PIN:
-                found.append(at)
-        return found
+        return [disk.at for disk in self.disks() if disk.is_encrypted]
