@@ -9,7 +9,7 @@ from pathlib import Path
 from harness import Experiment, Figure
 from rkt_io.host import Argument
 from support.image import create_image
-from support.luks import encrypt_image, generate_key
+from support.luks import generate_key, make_fresh_image
 from support.netns import Namespace
 from support.process import family, run
 from support.runtime import Enclave, run_enclave
@@ -51,7 +51,7 @@ def start_up(
 def experiments(work: Path) -> Iterator[Experiment]:
     plain = create_image(work / "plain.img", ["true", "dash"])
     key_file = generate_key(work / "key")
-    encrypted = encrypt_image(plain, work / "disk.img", key_file)
+    encrypted = make_fresh_image(plain, work / "disk.img", key_file)
     options: list[Argument] = ["--key-file", key_file, "--net", "tap:tap0", "--ip", "192.0.2.2/24"]
 
     def idle() -> dict[str, float]:
@@ -68,5 +68,5 @@ def experiments(work: Path) -> Iterator[Experiment]:
 
     with Namespace() as namespace:
         namespace.add_tap("tap0", "192.0.2.1/24")
-        yield start_up("LUKS2 and TAP", encrypted, options, namespace, 250)
+        yield start_up("fresh disk and TAP", encrypted, options, namespace, 250)
         yield Experiment([IDLE_CPU, IDLE_MEMORY], idle)

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0
-"""Measures the key service, on SQLite and loopback: a start, PostgreSQL at lag 0, and its anchors."""
+"""Measures the key service, on SQLite and loopback: a start, PostgreSQL at lag 0, and anchors."""
 
 import contextlib
 import functools
@@ -98,7 +98,9 @@ def start_up(service: Service, server: Server, aesm: Argument) -> Experiment:
     def application() -> Application:
         root = create_image(service.work / "echo-root.img", ["echo"])
         top = f'root.verity = "{append_tree(root).root_hash}"\ntls.names = "localhost"\n'
-        return Application("echo", service, aesm, root, top + 'program = "echo"\narguments = ["up"]')
+        return Application(
+            "echo", service, aesm, root, top + 'program = "echo"\narguments = ["up"]'
+        )
 
     def enclave() -> dict[str, float]:
         app, start = application(), time.monotonic()
@@ -117,7 +119,10 @@ def pgbench(service: Service, server: Server, aesm: Argument) -> Experiment:
         made("debian/postgres/.fetched")
         setpriv = {"/usr/bin/setpriv": Path("/usr/bin/setpriv")}
         image = debian_image("postgres", service.work / "postgres-root.img", setpriv, MIB)
-        return image, f'program = "bash"\narguments = ["-e"]\nroot.verity = "{append_tree(image).root_hash}"'
+        return (
+            image,
+            f'program = "bash"\narguments = ["-e"]\nroot.verity = "{append_tree(image).root_hash}"',
+        )
 
     @functools.cache
     def application(asks: bool) -> Application:

@@ -10,7 +10,7 @@ from harness import Experiment, Figure
 from rkt_io.host import MIB
 from sides import Program, Root, Shell, named
 from support.image import create_image
-from support.luks import encrypt_image, generate_key
+from support.luks import generate_key, make_fresh_image
 
 FILES = 100
 SOURCE = """
@@ -78,8 +78,8 @@ def experiments(work: Path) -> Iterator[Experiment]:
     plain = create_image(work / "plain.img", ["true"])
     yield start_up("plain", plain, [], None, 150)
     key_file = generate_key(work / "key")
-    encrypted = encrypt_image(plain, work / "encrypted.img", key_file)
-    yield start_up("LUKS2", encrypted, ["--key-file", key_file], None, 250)
+    encrypted = make_fresh_image(plain, work / "encrypted.img", key_file)
+    yield start_up("fresh disk", encrypted, ["--key-file", key_file], None, 250)
 
     figure = Figure("random reads through a mapping of 128 MiB", "ns", True, 0.9)
     yield mapper.compare(figure, "random", "128")
