@@ -84,9 +84,7 @@ class Demo:
         check_image(plain)
         if SECRET.encode() not in read_file(plain, "/root/dump.rdb"):
             raise Error("the secret did not reach the disk")
-        print(
-            "\nThe image hides the secret. Decrypted with cryptsetup, it has it and passes e2fsck."
-        )
+        print("\nThe image hides the secret. Decrypted with the key, it has it and passes e2fsck.")
 
 
 def report(outcome: str, result: Result) -> None:
