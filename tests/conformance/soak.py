@@ -44,7 +44,6 @@ ALLOWED_GROWTH = {
 }
 
 
-
 def command(group: str) -> list[str]:
     workers = " ".join(f"--{name} 1 {stress.OPTIONS.get(name, '')}" for name in group.split())
     return f"stress-ng {workers} --timeout {PHASE_SECONDS} --verify -v --metrics-brief".split()

@@ -123,7 +123,8 @@ def test_soak_excuses_only_the_deadline_of_mq(error, excused):
 
 
 @pytest.mark.parametrize(
-    ("name", "seconds", "excused"), [("pthread", 60, True), ("pthread", 0, False), ("fork", 60, False)]
+    ("name", "seconds", "excused"),
+    [("pthread", 60, True), ("pthread", 0, False), ("fork", 60, False)],
 )
 def test_soak_excuses_a_crash_only_after_the_end_of_pthread(name, seconds, excused):
     output = f"process [9] ({name}) terminated on signal: 11\nmetrc: [1] pthread  5  {seconds}.02\n"

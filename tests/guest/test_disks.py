@@ -18,7 +18,7 @@ from support.guest_devices import (
     UNWRITABLE,
 )
 from support.image import MIB, check_image, create_image, read_file
-from support.luks import FAST_KDF, encrypt_image, generate_key
+from support.luks import FAST_KDF, decrypt_image, encrypt_image, generate_key, make_fresh_image
 
 KEY = "/home/alice/disk.key"
 FIO = ("fio", "--thread", "--verify=crc32c", "--verify_fatal=1", "--verify_state_save=0")
@@ -129,6 +129,15 @@ def test_fio_verifies_and_so_does_the_guest_kernel(lab, kernel_mount, encrypted_
     assert set(events(trace)) == {"pci_nvme_map_prp"}
     assert any(re.search(r"num_prps ([4-9]|\d\d)", line) for line in trace)
     check_fio(kernel_mount(drive, '"$@"', *FIO, *JOB, *QUEUED, "--numjobs=2", "--verify_only"), 2)
+
+
+@pytest.mark.parametrize("drive", [DRIVE, DRIVE_4K], ids=["512", "4096"])
+def test_fio_verifies_on_a_fresh_disk(lab, fio_image, key, tmp_path, drive):
+    lab.load(drive, make_fresh_image(fio_image, tmp_path / "fresh.img", key))
+    job, options = (*FIO, *JOB, *QUEUED, "--numjobs=2"), ("--cpus", "2", "--key-file", KEY)
+    for phase in ("--fsync=10", "--verify_only"):
+        check_fio(lab.run_enclave(pci(drive), *job, phase, options=options).check().stdout, jobs=2)
+    check_image(decrypt_image(lab.drive_file(drive), tmp_path / "plain.img", key))
 
 
 @pytest.mark.parametrize(("drive", "sector"), [(DRIVE, 512), (DRIVE_4K, 4096)], ids=["512", "4096"])

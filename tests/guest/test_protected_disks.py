@@ -72,6 +72,21 @@ def test_enclave_opens_the_integrity_image_of_cryptsetup(guest, tmp_path, key_fi
     assert run_enclave(image, "cat", "/copy", options=options).check().stdout_bytes == DATA
 
 
+def test_cryptsetup_manages_the_keys_of_a_fresh_disk_but_cannot_map_it(guest, tmp_path, key_file):
+    image, other = tmp_path / "disk.img", tmp_path / "other"
+    other.write_text("another key")
+    command = ("image", "create", image, "--program=busybox", "--size=8M", "--encrypt")
+    run(BUILD / "bin/rkt-io", *command, "--key-file", key_file).check()
+    script = """cryptsetup open --test-passphrase --key-file "$2" "$1"
+        cryptsetup open --key-file "$2" "$1" disk || echo refused
+        cryptsetup reencrypt -q --key-file "$2" --cipher aes-xts-plain64 "$1" || echo refused
+        cryptsetup luksAddKey --pbkdf pbkdf2 --pbkdf-force-iterations 1000 -d "$2" "$1" "$3"
+        ls /dev/mapper"""
+    keys = (guest.put("/key", key_file), guest.put("/other", other))
+    assert on_drive(guest, image, script, *keys) == "refused\nrefused\ncontrol\n"
+    run_enclave(image, "touch", "/file", options=["--key-file", other]).check()
+
+
 def test_veritysetup_opens_a_verity_image(guest, tmp_path):
     image, root_hash = create(tmp_path, "--verity")
     script = """veritysetup open --hash-offset "$3" "$1" disk "$1" "$2"

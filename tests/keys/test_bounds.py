@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0
-"""The service among connections that idle, dawdle or talk nonsense. All are our own, on loopback."""
+"""The service among connections that idle, dawdle or talk nonsense. All are ours, on loopback."""
 
 import base64
 import contextlib

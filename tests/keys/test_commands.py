@@ -140,7 +140,9 @@ def test_fetched_collateral_is_kept(service, app, monkeypatch):
             assert 0 < fetched == len(asked)
             pccs.close()
             with service.database.transaction():
-                ((text,),) = service.database.rows("UPDATE collateral SET fetched = 0 RETURNING json")
+                ((text,),) = service.database.rows(
+                    "UPDATE collateral SET fetched = 0 RETURNING json"
+                )
             assert "pck_certificate_chain" not in text
             start()
             with service.database.transaction():

@@ -10,6 +10,7 @@ import time
 import pytest
 from support.anchored import site_with
 from support.attesting import EMULATED, failure, rkt_io, sign, signed_command, verity_image
+from support.fresh_format import JOURNAL, FreshDisk, flip
 from support.image import copy_image
 from support.key_service import CAMPAIGN, key_service, unused_port
 from support.launching import assert_one_line
@@ -26,7 +27,8 @@ done
 """
 INSERTER = """
 sqlite3 /data/db 'create table if not exists t(n integer primary key)'
-while sqlite3 /data/db 'begin; insert into t values(null); commit; select "<" || max(n) || ">" from t'
+while sqlite3 /data/db 'begin; insert into t values(null); commit;
+    select "<" || max(n) || ">" from t'
 do :; done
 """
 # In a start that nothing interrupts.
@@ -127,6 +129,24 @@ def test_altered_disk(app):
     with app.start() as enclave:
         enclave.write("cat /data/file > /dev/null 2>&1; exit 0\n")
         assert enclave.reason() == "altered"
+
+
+def test_damage_to_the_newest_commit_is_found_out(site, service, app):
+    with app.start() as enclave:
+        enclave.do("echo confirmed > /data/file; sync")
+        enclave.kill()
+    service.let_leases_run_out()
+    flip(app.disk, JOURNAL + FreshDisk(app.disk, site.key).record_count - 1)
+    assert reason(app) == "old"
+
+
+def test_disk_that_is_not_fresh_is_refused(site, service, app, tmp_path):
+    """It has the right key."""
+    other = tmp_path / "xts.img"
+    rkt_io("image", "create", other, "--size=32M", "--encrypt=xts", "--key-file", site.key).check()
+    with app.start(disk=other) as enclave:
+        assert enclave.wait().status == 125
+    assert "its integrity mode is none, and must be fresh" in service.log()[-1]
 
 
 def test_clone_of_a_frozen_enclave(service, app, tmp_path):
@@ -238,7 +258,9 @@ def test_sqlite_keeps_each_confirmed_row(service, server, app, relay):
         service.let_leases_run_out()
         with app.start(endpoint=relay.endpoint) as enclave:
             if confirmed:
-                found = enclave.do("sqlite3 /data/db 'pragma integrity_check; select count(*) from t'")
+                found = enclave.do(
+                    "sqlite3 /data/db 'pragma integrity_check; select count(*) from t'"
+                )
                 assert found.split()[0] == "ok" and int(found.split()[1]) >= confirmed
             enclave.write(INSERTER)
             enclave.wait_for(">")
@@ -318,7 +340,14 @@ def test_mistakes_of_the_host(site, tmp_path):
         (("--key-service", "127.0.0.2:1", "--instance", "a"), "only 127.0.0.1 and ::1"),
         ((*address, "--instance", "a", "--net", "none"), "needs a network"),
     ):
-        assert_one_line(run(*signed_command(site.bundle, site.root, *EMULATED, *disk, *options)), cause)
+        assert_one_line(
+            run(*signed_command(site.bundle, site.root, *EMULATED, *disk, *options)), cause
+        )
     plain = sign(tmp_path, f'program = "sh"\nroot.verity = "{"ab" * 32}"')
-    for command in (signed_command(plain, site.root, *address), (LOADER, *address, site.root, "sh")):
-        assert_one_line(run(*command), "only for a bundle that was signed with `key-service = true`")
+    for command in (
+        signed_command(plain, site.root, *address),
+        (LOADER, *address, site.root, "sh"),
+    ):
+        assert_one_line(
+            run(*command), "only for a bundle that was signed with `key-service = true`"
+        )

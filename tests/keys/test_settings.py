@@ -49,7 +49,17 @@ def test_values_and_their_spellings(read):
         ('["db.example.org", "fd00::7"]', "[]", ":10: [tls] needs names"),
         *(
             ("db.example.org", name, ":11: names: expected a host name")
-            for name in ("", "a..b", "a.", "-a", "a,b", "a.*.b", "a:443", "1.2.3.400", "bücher.test")
+            for name in (
+                "",
+                "a..b",
+                "a.",
+                "-a",
+                "a,b",
+                "a.*.b",
+                "a:443",
+                "1.2.3.400",
+                "bücher.test",
+            )
         ),
     ],
 )

@@ -98,7 +98,9 @@ def test_both_kinds_of_client(site, server, tmp_path):
         assert "is emulated" in failure(verify(site, port, evidence=site.service.evidence[:2]))
 
         certificate = served(attested_port)
-    evidence = cbor2.loads(certificate.extensions.get_extension_for_oid(attested.EVIDENCE).value.value)
+    evidence = cbor2.loads(
+        certificate.extensions.get_extension_for_oid(attested.EVIDENCE).value.value
+    )
     quote, claims = evidence.value
     key = attested.parse(certificate.public_bytes(Encoding.DER)).key_der
     assert evidence.tag == 60000
@@ -163,7 +165,9 @@ def test_verify_needs_a_quote_for_the_servers_key(site, tmp_path):
         with serving(*attested_certificate(*made_for, **changes)) as port:
             assert cause in failure(verify(site, port))
     assert "no TLS from" in failure(verify(site, unused_port()))
-    assert "lacks its port" in failure(rkt_io("verify", "localhost", site.bundle, "--pccs=http://x"))
+    assert "lacks its port" in failure(
+        rkt_io("verify", "localhost", site.bundle, "--pccs=http://x")
+    )
 
 
 def test_claims_as_gramine_writes_them():

@@ -12,9 +12,9 @@ from rkt_io.keys import registry
 from rkt_io.production.bundle import read_bundle
 
 from support.attesting import EMULATED, rkt_io, sign, signed_command
-from support.mock_quoting import quoting_service
 from support.image import copy_image
 from support.key_service import key_service
+from support.mock_quoting import quoting_service
 from support.process import Process, family
 
 NUMBERS = itertools.count()
@@ -54,7 +54,9 @@ class Site:
         self.folder, self.service, self.aesm = folder, service, aesm
         self.root, self._root_hash = root, root_hash
         self.key, self.empty = folder / "data.key", folder / "empty.img"
-        rkt_io("image", "create", self.empty, "--size=32M", "--encrypt", "--key-file", self.key).check()
+        rkt_io(
+            "image", "create", self.empty, "--size=32M", "--encrypt", "--key-file", self.key
+        ).check()
         (folder / "password").write_text("password marker\n")
 
     def configuration(self, top='program = "sh"', more=""):

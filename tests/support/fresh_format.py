@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0
-"""A second reader of fresh disks, which follows docs/reference/fresh-format.md and shares no code."""
+"""A second reader of fresh disks, which shares no code: it follows the format's specification."""
 
 import hmac
 import os
@@ -32,7 +32,7 @@ class Entry:
 
 
 def place_of(level: int, index: int, side: int) -> int:
-    start = 2304 + index * 128**level // 16384 * 33056
+    start = 2304 + (index << 7 * level) // 16384 * 33056
     if level == 0:
         return start + 288 + 16384 * side + index % 16384
     return start + (128 * side + index % 128 if level == 1 else 256 + 2 * (level - 2) + side)
@@ -40,6 +40,13 @@ def place_of(level: int, index: int, side: int) -> int:
 
 def offset_of(place: int) -> int:
     return HEADER_SIZE + place * BLOCK
+
+
+def flip(image: Path, place: int, offset: int = 100) -> None:
+    """Changes one bit, as a host may."""
+    with image.open("r+b", buffering=0) as file:
+        (byte,) = os.pread(file.fileno(), 1, offset_of(place) + offset)
+        os.pwrite(file.fileno(), bytes([byte ^ 1]), offset_of(place) + offset)
 
 
 class FreshDisk:

@@ -29,7 +29,11 @@ def unused_port() -> int:
     """For TCP and UDP. It is below the dynamic ones, so it stays free while a server restarts."""
     while True:
         port = 10000 + int.from_bytes(os.urandom(2)) % 20000
-        with socket.socket() as tcp, socket.socket(type=socket.SOCK_DGRAM) as udp, contextlib.suppress(OSError):
+        with (
+            socket.socket() as tcp,
+            socket.socket(type=socket.SOCK_DGRAM) as udp,
+            contextlib.suppress(OSError),
+        ):
             tcp.bind(("127.0.0.1", port))
             udp.bind(("127.0.0.1", port))
             return port
@@ -38,10 +42,23 @@ def unused_port() -> int:
 class Server:
     """A process of `rkt-io keys serve`. Its output goes to a file, and lasts across restarts."""
 
-    def __init__(self, path: Path, options: Sequence[Argument], host: str = "127.0.0.1", prefix: Sequence[Argument] = ()) -> None:
+    def __init__(
+        self,
+        path: Path,
+        options: Sequence[Argument],
+        host: str = "127.0.0.1",
+        prefix: Sequence[Argument] = (),
+    ) -> None:
         self.address = ("127.0.0.1", unused_port())
         self.endpoint = f"127.0.0.1:{self.address[1]}"
-        self._command = [*prefix, *RKT_IO, "keys", "serve", path, f"--listen={host}:{self.address[1]}"]
+        self._command = [
+            *prefix,
+            *RKT_IO,
+            "keys",
+            "serve",
+            path,
+            f"--listen={host}:{self.address[1]}",
+        ]
         self._command += options
         self._output = path.with_name(f"output-{self.address[1]}")
         self._output.touch()

@@ -80,7 +80,9 @@ def frames(data: bytes) -> list[bytes]:
 def tls_server(key: Ed25519PrivateKey) -> tuple[ssl.SSLContext, bytes]:
     """With the key as a quote has it."""
     name, date = x509.Name([]), datetime(2000, 1, 1)
-    certificate = x509.CertificateBuilder(name, name, key.public_key(), 1, date, date).sign(key, None)
+    certificate = x509.CertificateBuilder(name, name, key.public_key(), 1, date, date).sign(
+        key, None
+    )
     context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
     context.num_tickets = 0
     with open(os.memfd_create("key"), "wb", buffering=0) as file:
@@ -152,9 +154,7 @@ class SimulatedEnclave:
             self.claim(session)
         return self
 
-    def request(
-        self, *commits: int, ends: bool = False, serial: int = 0, offset: int = 0
-    ) -> bytes:
+    def request(self, *commits: int, ends: bool = False, serial: int = 0, offset: int = 0) -> bytes:
         self.number += 1
         packed = struct.pack(f"<{1 + len(commits)}Q", 0, *commits)
         message = Message(self.number, ends, 0, serial, offset, 0, packed, b"")

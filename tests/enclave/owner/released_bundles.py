@@ -13,8 +13,8 @@ import pytest
 from rkt_io.host import run_tool
 from support import sgx_vector
 from support.attesting import EMULATED, failure, free_port, rkt_io, signed_command
-from support.mock_quoting import quoting_service
 from support.launching import assert_one_line
+from support.mock_quoting import quoting_service
 from support.process import Process, run
 
 RELEASED = Path(os.environ["RKT_IO_RELEASE"], "bin/rkt-io")

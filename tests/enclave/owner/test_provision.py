@@ -28,10 +28,10 @@ from support.attesting import (
     signed_command,
     verity_image,
 )
-from support.mock_quoting import quoting_service
 from support.image import copy_image, create_image
 from support.launching import assert_one_line
 from support.luks import FAST_KDF, encrypt_image, generate_key
+from support.mock_quoting import quoting_service
 from support.process import Process, run
 
 SCRIPT = (

@@ -11,7 +11,7 @@ from support import ENCLAVE_IP, ENCLAVE_IP6, TAP_OPTIONS
 from support.host_memory import ENCLAVE_END, resident_memory
 from support.image import MIB, copy_image, create_image
 from support.launching import children, wait_until
-from support.luks import encrypt_image
+from support.luks import encrypt_image, make_fresh_image
 from support.netpeer import PORT, TIMEOUT, read_all
 from support.runtime import Enclave
 from support.tunnel import ENCLAVE_INNER, ENCLAVE_PORT, Wire, far_end, option
@@ -37,7 +37,9 @@ def make_image(plain, image, protection, key_file):
     if protection == "none":
         copy_image(plain, image)
         return []
-    if protection == "xts":
+    if protection == "fresh":
+        make_fresh_image(plain, image, key_file)
+    elif protection == "xts":
         encrypt_image(plain, image, key_file)
     else:
         with image.open("wb") as file:
@@ -67,6 +69,7 @@ def is_in_host_memory(enclave):
 @pytest.mark.parametrize(
     ("protection", "tunnel", "expected"),
     [
+        ("fresh", True, set()),
         ("xts", True, set()),
         ("integrity", True, set()),
         # The controls.

@@ -1,7 +1,8 @@
 # SPDX-License-Identifier: GPL-2.0
 """What a disk keeps when the run is killed while it writes, and when the host's disk fails.
 
-`make check-kills` sets RKT_IO_KILLS, for 200 kills with each of the two drivers.
+`make check-kills` raises RKT_IO_KILLS, the number of kills of a fresh disk. The other kinds get a
+fifth as many.
 """
 
 import os
@@ -15,11 +16,11 @@ import pytest
 from rkt_io.host import Error
 from support import built, program
 from support.image import MIB, check_image, copy_image, create_image
-from support.luks import decrypt_image, encrypt_image, generate_key
+from support.luks import decrypt_image, encrypt_image, generate_key, make_fresh_image
 from support.process import Process
 from support.runtime import LOADER, SGX_MODE, Enclave, run_enclave
 
-KILLS = int(os.environ.get("RKT_IO_KILLS", 8))
+KILLS = int(os.environ.get("RKT_IO_KILLS", 16))
 PIECE = 4096
 TRANSACTIONS = 3000
 
@@ -67,7 +68,11 @@ def images(tmp_path_factory, key):
     programs = ["busybox", "sqlite3", program("synced_write")]
     plain = create_image(folder / "plain.img", programs, files, free_size=48 * MIB)
     run_enclave(plain, "sqlite3", "/db", SCHEMA).check()
-    return {"plain": plain, "luks": encrypt_image(plain, folder / "luks.img", key)}
+    return {
+        "plain": plain,
+        "luks": encrypt_image(plain, folder / "luks.img", key),
+        "fresh": make_fresh_image(plain, folder / "fresh.img", key),
+    }
 
 
 def start(loader, image, *program, options=(), **variables):
@@ -113,23 +118,24 @@ def inspect(image, options, confirmed, log_size):
     return int(last)
 
 
-@pytest.mark.parametrize("kind", ["plain", "luks"])
+@pytest.mark.parametrize("kind", ["plain", "luks", "fresh"])
 @pytest.mark.parametrize("drops", [False, True], ids=["keeps writes", "drops unflushed writes"])
 def test_kills_lose_nothing_that_was_confirmed(images, key, tmp_path, driver, kind, drops):
     image = copy_image(images[kind], tmp_path / "disk.img")
-    options = ("--key-file", key) if kind == "luks" else ()
+    options = () if kind == "plain" else ("--key-file", key)
+    count = KILLS // 4 if kind == "fresh" else max(KILLS // 20, 2)
     loader = built("tests/faulty-drive-run") if drops else LOADER
-    chance, committed = random.Random(f"{kind} {drops}"), 0
+    chance, committed = random.Random(f"{kind} {drops} {driver}"), 0
 
-    for seed in range(KILLS // 4):
+    for seed in range(count):
         cache = ("--host-cache", chance.choice(["on", "on" if drops else "off"]))
         confirmed = kill_while_writing(
             f"{driver}{image}", (*options, *cache), chance, committed, loader, DRIVE_CACHE=str(seed)
         )
         committed = inspect(image, options, *confirmed)
 
-    assert committed >= KILLS // 4
-    check_image(decrypt_image(image, tmp_path / "plain.img", key) if kind == "luks" else image)
+    assert committed >= count
+    check_image(decrypt_image(image, tmp_path / "plain.img", key) if options else image)
 
 
 def test_a_drive_that_ignores_flushes_is_found_out(images, tmp_path, driver):
@@ -160,6 +166,31 @@ def test_a_host_file_system_that_fills_up_is_an_error(images, tmp_path, driver):
     assert 0 < result.stdout.count("synced") * PIECE <= 2 * MIB
     assert re.search(r"(fsync|write)\(.*\) is -1", result.stderr)
     assert re.search(rf"cannot .*write.* {image}: (No space left|its disk is full)", result.stderr)
+
+
+@pytest.mark.parametrize("spare_kib", [40, 3000])
+def test_a_fresh_disk_keeps_what_was_confirmed_before_the_host_filled_up(
+    images, key, tmp_path, driver, spare_kib
+):
+    small, kept = tmp_path / "small", tmp_path / "kept.img"
+    small.mkdir()
+    script = """
+        image=$1/disk.img kept=$2
+        mount -t tmpfs none "$1" && cp --sparse=always "$3" "$image" &&
+        mount -o remount,size=$(($(du -k "$image" | cut -f1) + $4))k "$1" && shift 4 && "$@"
+        status=$?; cp --sparse=always "$image" "$kept"; exit $status
+    """
+    command = ["unshare", "--mount", "--map-root-user", "sh", "-c", script, "sh", small, kept]
+    command += [images["fresh"], str(spare_kib), LOADER, "--sgx", SGX_MODE, "--key-file", key]
+    with Process([*command, f"{driver}{small}/disk.img", "sh", "-c", WRITE, "sh", "wal"]) as run:
+        result = run.wait()
+
+    assert result.status == 125 and re.search("No space left|its disk is full", result.stderr)
+    assert "altered" not in result.stderr
+    last = int([0, *re.findall(r"committed (\d+)\.", result.stdout)][-1])
+    assert last or spare_kib < 100
+    inspect(kept, ("--key-file", key), last, result.stdout.count("synced") * PIECE)
+    check_image(decrypt_image(kept, tmp_path / "plain.img", key))
 
 
 def test_a_host_that_cannot_sync_is_an_error(images, tmp_path, driver):

@@ -34,6 +34,9 @@ def test_an_image_of_the_first_release_opens_whole(user, kind):
     for file, content in FILES.items():
         assert user.read(name, f"/srv/{file}", *options) == content
     user.image("check", name, *options)
+    user.image("convert", name, "fresh.img", *options, "--new-key-file", "key")
+    assert user.listing("fresh.img", *KEY) == user.listing(name, *options)
+    assert user.read("fresh.img", "/srv/blocks", *KEY) == FILES["blocks"]
     if kind != "verity":
         user.run(*options, *tools, "-u", "0", "--args", name, "echo new > file").check()
         assert user.read(name, "/srv/file", *options) == b"new\n"

@@ -8,6 +8,7 @@ import time
 from pathlib import Path
 
 from rkt_io.images.files import file_system_type
+from support.fresh_format import FreshDisk, flip
 from support.image import check_image
 from support.luks import decrypt_image
 from support.process import Process
@@ -105,6 +106,12 @@ class User:
 
     def read(self, image, path, *options):
         return self.image("get", *options, image, path, "-").stdout_bytes
+
+    def fresh_state(self, image, key_file):
+        return FreshDisk(self / image, self / key_file)
+
+    def flip(self, image, place):
+        flip(self / image, place)
 
     def check(self, image, key_file=None):
         """By e2fsck, after other code than ours has decrypted it. Returns the plain image."""

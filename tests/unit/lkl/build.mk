@@ -17,10 +17,12 @@ DECODER_TESTS := $(addprefix $(B)/tests/unit/lkl/arch/lkl/kernel/,traps/accesses
 $(DECODER_TESTS): $(DECODER)/decoder.o
 $(DECODER_TESTS): TEST_CFLAGS += $(DECODER_CFLAGS)
 
-# The very object that is linked into the enclave.
+# The very objects that are linked into the enclave.
 $(B)/tests/unit/lkl/xts_test: TEST_LIBS += $(KERNEL_OUT)/arch/x86/crypto/aes-xts-avx-x86_64.o \
 	-z noexecstack
-$(B)/tests/unit/lkl/xts_test: $(LIB)/enclave.elf
+$(B)/tests/unit/lkl/gcm_test: TEST_LIBS += $(KERNEL_OUT)/arch/x86/crypto/aes-gcm-avx10-x86_64.o \
+	-z noexecstack
+$(B)/tests/unit/lkl/xts_test $(B)/tests/unit/lkl/gcm_test: $(LIB)/enclave.elf
 
 # With Linux's lists, as its tools have them.
 $(B)/tests/unit/lkl/drivers/block/fresh/crash_test: $(LINUX_STAMP)

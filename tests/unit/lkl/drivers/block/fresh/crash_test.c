@@ -198,7 +198,7 @@ static void on_committed(struct fresh_anchor *anchor __maybe_unused, u64 commit)
 
 static void choose_act(struct act *act)
 {
-	static const enum operation mix[] = { OP_WRITE, OP_WRITE, OP_WRITE, OP_WRITE, OP_READ,
+	static const enum operation mix[] = { OP_WRITE, OP_WRITE, OP_WRITE, OP_WRITE,  OP_READ,
 					      OP_READ,	OP_FLUSH, OP_FLUSH, OP_DISCARD };
 	unsigned int leaf = chance() % (one_in(2) ? WIDE_LEAVES : LEAVES), width = width_of(leaf);
 
@@ -214,8 +214,8 @@ static void choose_act(struct act *act)
 static void check_read(const struct act *read)
 {
 	CHECK(read->ended != NEVER || disk.error);
-	for (unsigned int slot = read->first; read->ended != NEVER && slot < read->first + read->count;
-	     slot++)
+	for (unsigned int slot = read->first;
+	     read->ended != NEVER && slot < read->first + read->count; slot++)
 		CHECK(may_hold(history, read->leaf, slot, read->seen->stamps[read->leaf][slot],
 			       read->begun, read->ended, NULL));
 }

@@ -31,7 +31,8 @@ static unsigned int slot_for(const struct medium *medium, u64 place)
 {
 	unsigned int slot = hash_64(place, PLACE_BITS);
 
-	while (medium->slots[slot].place_plus_one && medium->slots[slot].place_plus_one != place + 1)
+	while (medium->slots[slot].place_plus_one &&
+	       medium->slots[slot].place_plus_one != place + 1)
 		slot = (slot + 1) % MAX_PLACES;
 	return slot;
 }
@@ -238,7 +239,8 @@ static void cut_power(const struct log *log, u64 time, unsigned int rarity, stru
 		if (each->flushed <= time || !one_in(rarity))
 			store(medium, each->place, each->bytes);
 		else if (one_in(3))
-			store(medium, each->place, tear(stored_at(medium, each->place), each->bytes));
+			store(medium, each->place,
+			      tear(stored_at(medium, each->place), each->bytes));
 	}
 }
 
