@@ -13,7 +13,7 @@ from support.attesting import EMULATED, failure, rkt_io, sign, signed_command, v
 from support.fresh_format import JOURNAL, FreshDisk, flip
 from support.image import copy_image
 from support.key_service import CAMPAIGN, key_service, unused_port
-from support.launching import assert_one_line
+from support.launching import assert_one_line, wait_until
 from support.process import run
 from support.relay import Relay
 from support.runtime import LOADER
@@ -200,6 +200,7 @@ def test_start_waits_for_its_own_service(site, server, app, tmp_path):
         app.start(endpoint=wrong.endpoint) as enclave,
     ):
         enclave.wait_for("does not have the key that this bundle was signed for")
+        wait_until(other.log)
         wrong.kill()
         enclave.wait_for("cannot reach the key service")
         enclave.send_signal(signal.SIGTERM)

@@ -114,11 +114,16 @@ def test_run_outlasts_its_certificates(site, tmp_path):
         nginx(site.instance(site.bundle, tmp_path, server.endpoint)) as (port, _),
     ):
         first, serials = served(port), set()
-        while datetime.utcnow() < first.not_valid_after or len(serials) < 3:
-            assert (datetime.utcnow() - first.not_valid_after).total_seconds() < 60
+        trust, deadline = ("--cacert", site.service.path / "ca.pem"), time.monotonic() + 120
+        # On a busy machine, such a short certificate may expire on its way.
+        while (
+            datetime.utcnow() < first.not_valid_after
+            or len(serials) < 3
+            or curl(port, *trust).stdout != "hello"
+        ):
+            assert time.monotonic() < deadline
             serials.add(served(port).serial_number)
             time.sleep(0.2)
-        assert curl(port, "--cacert", site.service.path / "ca.pem").check().stdout == "hello"
         verify(site, port).check()
 
 

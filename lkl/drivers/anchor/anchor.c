@@ -68,13 +68,19 @@ static struct {
 	bool wants_piece;
 } exchange;
 
-static void give_order(int order)
+static void wake_thread(void)
 {
-	/* The thread must see what came before the order. */
-	smp_mb__before_atomic();
-	set_bit(order, &orders);
+	/* A full barrier: the thread must see what came before. */
 	if (!test_and_set_bit(WOKEN, &orders))
 		wake_up(&thread_queue);
+}
+
+static void give_order(int order)
+{
+	/* Likewise, if it sees the order before it is woken. */
+	smp_mb__before_atomic();
+	set_bit(order, &orders);
+	wake_thread();
 }
 
 static void raise_durable(struct disk *disk, u64 commit)
@@ -88,12 +94,12 @@ static void raise_durable(struct disk *disk, u64 commit)
 static void on_commit(struct fresh_anchor *anchor, u64 commit)
 {
 	raise_durable(container_of(anchor, struct disk, anchor), commit);
-	give_order(WOKEN);
+	wake_thread();
 }
 
 static void on_datagram(struct sock *sock)
 {
-	give_order(WOKEN);
+	wake_thread();
 }
 
 static void tell_init(void)

@@ -62,6 +62,7 @@ class Batch:
             return Message(request.number, 0, reason, 0, 0, 0, b"", b"")
         name = lease.instance
         self._commits += [(each, name, slot, each) for slot, each in enumerate(commits) if each]
+        has_latest = (request.serial, request.offset) == (lease.serial, WANTS_NO_PIECE)
         # Only a new request is a sign of life. Anybody can send an old one again.
         if request.number > lease.number and lease.state == "running":
             lease.number = request.number
@@ -69,7 +70,8 @@ class Batch:
             if request.has_ended:
                 lease.state = "ended"
                 self._log(Entry(name, "ended", "all that it wrote is anchored"))
-            elif lease.renew_at and lease.renew_at <= self._now:
+            # One that replaced a certificate on its way might never arrive either.
+            elif has_latest and lease.renew_at and lease.renew_at <= self._now:
                 certificates.renew(self._database, self._folder, name, self._lifetime)
                 lease.serial, lease.renew_at = lease.serial + 1, None
                 self._log(Entry(name, "renewed", "its certificate"))
