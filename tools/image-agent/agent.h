@@ -82,9 +82,10 @@ void check_image(bool repairs, const char *tags);
 
 /*
  * Sends a chunk with the disk's size and no bytes. Then it takes such chunks as requests, and
- * answers each with the blocks that are not all zeros, up to an empty chunk.
+ * answers each with the blocks that are not all zeros, up to an empty chunk. `tags` is empty unless
+ * the disk has dm-integrity's. If it is "skip", a block whose tag fails counts as zeros.
  */
-void send_blocks(bool has_tags);
+void send_blocks(const char *tags);
 /* Up to an empty chunk. */
 void receive_blocks(void);
 

@@ -32,13 +32,30 @@ static size_t end_of_run(size_t start, size_t size, bool of_zeros)
 	return MIN(start, size);
 }
 
-static void send_range(int fd, struct chunk range)
+static void read_blocks(int fd, uint64_t offset, size_t size, bool skips)
+{
+	if (pread(fd, bytes, size, offset) == (ssize_t)size)
+		return;
+	if (!skips) {
+		fprintf(stderr,
+			"the %zu bytes at %llu cannot be read; run `rkt-io image check` on it",
+			size, (unsigned long long)offset);
+		exit(STATUS_DAMAGED);
+	}
+	for (size_t at = 0; at < size; at += BLOCK) {
+		if (pread(fd, bytes + at, MIN(BLOCK, size - at), offset + at) >= 0)
+			continue;
+		if (errno != EILSEQ)
+			fail_on(DEVICE);
+		memset(bytes + at, 0, BLOCK);
+	}
+}
+
+static void send_range(int fd, struct chunk range, bool skips)
 {
 	for (size_t size; range.size; range.offset += size, range.size -= size) {
 		size = MIN(range.size, sizeof(bytes));
-		if (pread(fd, bytes, size, range.offset) != (ssize_t)size)
-			fail("the %zu bytes at %llu cannot be read; run `rkt-io image check` on it",
-			     size, (unsigned long long)range.offset);
+		read_blocks(fd, range.offset, size, skips);
 		for (size_t start, end = 0; (start = end_of_run(end, size, true)) < size;) {
 			end = end_of_run(start, size, false);
 			send_bytes(&(struct chunk){ range.offset + start, end - start },
@@ -48,20 +65,20 @@ static void send_range(int fd, struct chunk range)
 	}
 }
 
-void send_blocks(bool has_tags)
+void send_blocks(const char *tags)
 {
 	int fd = open_device(O_RDONLY);
 	uint64_t size = lseek(fd, 0, SEEK_END);
 	struct chunk range;
 
 	/* dm-integrity fails every read if it could not replay its own journal. */
-	if (has_tags && pread(fd, bytes, BLOCK, 0) < 0) {
+	if (*tags && pread(fd, bytes, BLOCK, 0) < 0) {
 		fputs("its first sector cannot be read", stderr);
 		exit(STATUS_UNCLEAN);
 	}
 	send_bytes(&(struct chunk){ 0, size }, sizeof(range));
 	for (fflush(stdout); fread(&range, sizeof(range), 1, stdin); fflush(stdout)) {
-		send_range(fd, range);
+		send_range(fd, range, !strcmp(tags, "skip"));
 		send_bytes(&(struct chunk){ 0 }, sizeof(range));
 	}
 }

@@ -88,7 +88,7 @@ static void obey(int count, char **words)
 	} else if (is_command(words, count, "repair", 1)) {
 		check_image(true, words[2]);
 	} else if (is_command(words, count, "dump", 1)) {
-		send_blocks(*words[2]);
+		send_blocks(words[2]);
 	} else if (is_command(words, count, "load", 0)) {
 		receive_blocks();
 	} else {

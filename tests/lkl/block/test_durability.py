@@ -47,7 +47,7 @@ wait
 INSPECT = """
 sqlite3 /db 'pragma integrity_check; select sum(balance) from accounts;
     select ifnull(max(id), 0) from entries; select -balance from accounts where id = 0'
-head -c $1 /log > /dev/shm/kept; head -c $1 /source | cmp - /dev/shm/kept && echo intact
+touch /log; head -c $1 /log > /dev/shm/kept; head -c $1 /source | cmp - /dev/shm/kept && echo intact
 """
 
 

@@ -53,6 +53,17 @@ class Victim:
     def damage(self):
         self.raw_shell(SCRIBBLE.format(self.block_of("/victim")))
 
+    def forge(self, block):
+        """For an image with integrity tags."""
+        before = self.path.read_bytes()
+        self.raw_shell(f"dd if=/dev/image of=/dev/image bs=4096 skip={block} seek={block} count=1")
+        # Of what a new nonce has changed, the sector lies last, behind the journal and its tag.
+        after = self.path.read_bytes()
+        starts = range(0, len(after), 4096)
+        at = max(at for at in starts if after[at : at + 99] != before[at : at + 99])
+        with self.path.open("r+b") as file:
+            os.pwrite(file.fileno(), b"forged", at)
+
     def crash(self):
         """Leaves /late only in the journal."""
         script = "echo late | dd of=/late conv=fsync 2>/dev/null; echo ready; read _"

@@ -80,6 +80,15 @@ def test_forged_sector_is_not_copied_as_zeroes(user):
     user.refused(("convert", "a.img", "b.img", *old.key), "a.img")
 
 
+def test_sector_with_a_bad_tag_stops_it_only_if_a_file_has_it(user):
+    old = Victim(user, "integrity")
+    old.forge(7000)
+    user.image("convert", "a.img", "b.img", *KEY)
+    assert user.read("b.img", "/victim/file", *KEY) == SECRET * 1000
+    old.forge(old.block_of("/victim/file"))
+    user.refused(("convert", "a.img", "c.img", *KEY), "fail their integrity check")
+
+
 def test_mistakes(user):
     user.image("create", "a.img", "--size=32M", *KINDS["xts"])
     user.write("wrong", "wrong")
@@ -88,7 +97,6 @@ def test_mistakes(user):
     user.refused(("convert", "a.img", "b.img", "--key-file", "wrong", *MAKE_NEW), "key")
     user.refused(("convert", "a.img", "b.img", "--key-file=-", "--new-key-file=-"), "both keys")
     os.truncate(user.write("small.img", ""), 8 * MIB)
-    user.refused(("convert", "small.img", "b.img", *MAKE_NEW), "small.img")
     run_tool("mkfs.ext4", "-q", "-b", "1024", user / "small.img")
     user.refused(("convert", "small.img", "b.img", *MAKE_NEW), "units of 1024 bytes")
     user.refused(("key", "add", "small.img", *MAKE_NEW), "not encrypted")

@@ -107,14 +107,7 @@ def test_a_file_that_is_no_image_is_left_alone(user):
 
 def test_a_forged_sector_is_named_and_never_zeroed(user):
     victim = Victim(user, "integrity")
-    block = victim.block_of("/victim/file")
-    before = victim.path.read_bytes()
-    victim.raw_shell(f"dd if=/dev/image of=/dev/image bs=4096 skip={block} seek={block} count=1")
-    # Of what a new nonce has changed, the sector itself lies last, behind the journal and its tag.
-    after = victim.path.read_bytes()
-    at = max(at for at in range(0, len(after), 4096) if after[at : at + 99] != before[at : at + 99])
-    with victim.path.open("r+b") as file:
-        os.pwrite(file.fileno(), b"forged", at)
+    victim.forge(victim.block_of("/victim/file"))
 
     for words in (["check"], ["check", "--repair"]):
         result = user.attempt(*victim.words(*words))

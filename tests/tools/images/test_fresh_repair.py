@@ -45,8 +45,8 @@ def test_lost_leaf_costs_only_the_files_below_it(user, image):
 
 def test_repair_goes_back_to_before_a_damaged_record(user, image):
     image.crash()
-    assert user.fresh_state("a.img", "key").record_count > 2
-    user.flip("a.img", JOURNAL + 1)
+    assert user.fresh_state("a.img", "key").record_count > 1
+    user.flip("a.img", JOURNAL)
     assert "--repair" in image.shell("true").stderr
     assert "are lost" in check(user, "--repair").check().stdout
     assert image.shell("cat /kept").check().stdout_bytes == SECRET

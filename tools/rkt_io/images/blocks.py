@@ -46,8 +46,10 @@ class Reader:
 
 
 @contextlib.contextmanager
-def reading(image: Image, disk: Disk) -> Iterator[Reader]:
-    words = ("dump", "tags" * bool(image.header and image.header.has_sector_tags))
+def reading(image: Image, disk: Disk, skips: bool = False) -> Iterator[Reader]:
+    """With `skips`, a sector whose integrity tag fails is taken for zeros."""
+    has_tags = bool(image.header and image.header.has_sector_tags)
+    words = ("dump", "skip" if skips else "tags" * has_tags)
     with agent(disk, *words, raw=True) as (requests, replies):
         if len(start := replies.read(CHUNK.size)) < CHUNK.size:
             raise EOFError

@@ -13,8 +13,9 @@ from pathlib import Path
 
 from ..host import MIB, Error
 from ..values import format_size
-from .agent import Disk
+from .agent import Damaged, Disk
 from .blocks import Chunks, Reader, make_fresh, reading, write_blocks
+from .check import check
 from .existing import Image, with_recovery
 from .ext4 import BLOCK_SIZE, round_up
 from .files import NewFile, blaming, data_ranges, refuse_existing
@@ -73,8 +74,11 @@ def _contents(image: Image, disk: Disk, reader: Reader, with_zeros: bool, step: 
         step.done = end
 
 
-def _copy(image: Image, disk: Disk, new: NewFile, kind: Kind, key: bytes, step: Step) -> int:
-    with reading(image, disk) as reader:
+def _copy(
+    image: Image, disk: Disk, new: NewFile, kind: Kind, key: bytes, step: Step, skips: bool = False
+) -> int:
+    os.ftruncate(new.fd, 0)
+    with reading(image, disk, skips) as reader:
         _check_units(reader, disk.name)
         size = step.total = round_up(reader.size, BLOCK_SIZE)
         chunks = _contents(image, disk, reader, kind == Kind.XTS, step)
@@ -90,6 +94,18 @@ def _copy(image: Image, disk: Disk, new: NewFile, kind: Kind, key: bytes, step: 
         return size
 
 
+def _copy_used(image: Image, disk: Disk, new: NewFile, kind: Kind, key: bytes, step: Step) -> int:
+    """A sector that was never written has no valid tag, unless the disk was wiped."""
+    try:
+        return _copy(image, disk, new, kind, key, step)
+    except Damaged:
+        if not image.header or not image.header.has_sector_tags:
+            raise
+    # It fails if the file system needs any of them.
+    check(image, disk, False, Progress(quiet=True))
+    return _copy(image, disk, new, kind, key, step, skips=True)
+
+
 def convert(
     image: Image, disk: Disk, output: Path, kind: Kind, key_file: Path | None, progress: Progress
 ) -> None:
@@ -102,7 +118,7 @@ def convert(
             key, new_key = keys.obtain(output, key_file, "--new-key-file", stack)
         with progress.step("converting") as step:
             size = with_recovery(
-                disk, progress, lambda each: _copy(image, each, new, kind, key, step)
+                disk, progress, lambda each: _copy_used(image, each, new, kind, key, step)
             )
         keys.publish_with_key(new, new_key)
     progress.say(f"{output}: {encryption.describe_size(kind, size)}")

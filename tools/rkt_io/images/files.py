@@ -182,8 +182,10 @@ class NewFile:
         rkt-io-run refuses an image that anybody has open for writing.
         """
         self._reopen(os.O_RDONLY)
-        yield self.path
-        self._reopen(os.O_RDWR)
+        try:
+            yield self.path
+        finally:
+            self._reopen(os.O_RDWR)
 
     def inherit_access(self, most_mode: int = 0o777) -> None:
         """Take the owner, group, mode and ACL of the file that this one is to replace."""

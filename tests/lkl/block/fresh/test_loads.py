@@ -46,13 +46,13 @@ def test_the_cache_keeps_to_a_sixteenth_of_memory(root, key_file, tmp_path):
     disk = RawDisk.create(tmp_path / "large.img", key_file, 100 * GIB)
     job = f"{FIO} --rw=randwrite --bs=4k --io_size=40M --number_ios=10000 --randrepeat=1"
     watch = f"while sleep 0.02; do {CACHE_BYTES}; done & {job} || echo failed; kill $!"
-    with Session(root, disk, "--memory=128M", "--cpus=2", PANIC_ON_WARN) as run:
+    with Session(root, disk, "--memory=256M", "--cpus=2", PANIC_ON_WARN) as run:
         sizes = list(map(int, run.do(watch, 300).split()))
-        assert 128 * MIB / 64 < max(sizes) <= 128 * MIB / 16
+        assert 256 * MIB / 64 < max(sizes) <= 256 * MIB / 16
         run.do(put(0, "last"))
         run.send_signal(signal.SIGKILL)
         run.wait()
-    with Session(root, disk, "--memory=128M") as run:
+    with Session(root, disk, "--memory=256M") as run:
         assert run.do(f"{job} --verify_only || echo failed; {get(0)}", 300) == "last\n"
 
 
@@ -64,7 +64,7 @@ def test_a_journal_from_a_larger_enclave_is_replayed(root, key_file, tmp_path):
         run.send_signal(signal.SIGKILL)
         run.wait()
     assert disk.state().record_count >= 30
-    with Session(root, disk, "--memory=128M") as run:
+    with Session(root, disk, "--memory=256M") as run:
         assert run.do(f"{put(1, 'more')} {job} --verify_only || echo failed; {get(0)}") == "last\n"
 
 
