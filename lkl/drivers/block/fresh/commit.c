@@ -17,7 +17,7 @@ static bool fits_journal(const struct fresh *disk)
 		       JOURNAL_RECORDS;
 }
 
-/* Takes all changes so far, and waits until their writes have ended. Returns their number. */
+/* Takes all changes so far, and waits until they have their tags. Returns their number. */
 static unsigned long gather_changes(struct fresh *disk) __must_hold(&disk->lock)
 {
 	unsigned long count = disk->change_count;
@@ -31,7 +31,7 @@ static unsigned long gather_changes(struct fresh *disk) __must_hold(&disk->lock)
 	INIT_LIST_HEAD(&disk->changed);
 	disk->change_count = 0;
 	disk->era = !disk->era;
-	wait_event_lock_irq(disk->events, !disk->writes[!disk->era], disk->lock);
+	wait_event_lock_irq(disk->events, !unsealed_writes(disk, !disk->era), disk->lock);
 	return count;
 }
 
@@ -46,19 +46,26 @@ static void release_changes(struct fresh *disk)
 	INIT_LIST_HEAD(&disk->committing);
 }
 
+/* A flush covers only the writes that have ended. */
 static int flush_device(struct fresh *disk)
 {
-	return transfer_now(disk, OP_FLUSH, 0, NULL, 0);
+	int error;
+
+	spin_lock_irq(&disk->lock);
+	wait_event_lock_irq(disk->events, !disk->writes[!disk->era], disk->lock);
+	error = disk->error;
+	spin_unlock_irq(&disk->lock);
+	return error ?: transfer_now(disk, OP_FLUSH, 0, NULL, 0);
 }
 
 static int write_checkpoint(struct fresh *disk, u64 commit)
 {
 	struct checkpoint *checkpoint = &disk->checkpoint;
-	/* This flush also ends the last checkpoint, whose second superblock must now stand in. */
-	int error = tree_write(disk)				 ?:
-			    disk->dirty_count || disk->has_begun ? flush_device(disk) :
-								   0;
+	int error = tree_write(disk);
 
+	/* This flush also ends the last checkpoint, whose second superblock must now stand in. */
+	if (!error && (disk->dirty_count || disk->has_begun))
+		error = flush_device(disk);
 	if (error)
 		return error;
 	checkpoint->generation++;

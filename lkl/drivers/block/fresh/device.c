@@ -105,6 +105,18 @@ void device_zero(struct fresh_request *request, unsigned int first, unsigned int
 	zero_fill_bio_iter(bio, part);
 }
 
+void device_fetch(struct fresh_request *request, void *to)
+{
+	struct bvec_iter iterator;
+	struct bio_vec page;
+
+	bio_for_each_segment(page, bio_of(request), iterator)
+	{
+		memcpy_from_bvec(to, &page);
+		to += page.bv_len;
+	}
+}
+
 static void cross_edge(struct request *request)
 {
 	const u64 *units = request->crypt_ctx->bc_dun;

@@ -4,9 +4,9 @@
  * docs/internals/fresh-disk.md has the protocol.
  *
  *   target.c, device.c, cipher.c       Linux's side: device-mapper, bios, keys
- *   open.c, chores.c                   recovery; punching and tidying
+ *   open.c, chores.c, tidy.c           recovery; punching; tidying
  *   commit.c, journal.c, superblock.c  what makes changes last
- *   request.c                          reads and writes, and their order
+ *   request.c, stage.c                 reads and writes, and their order; small writes
  *   tree.c, batch.c                    the cache of nodes; waiting for the device
  *
  * All but the first line is the core, which reaches Linux only through system.h and the last part
@@ -20,6 +20,10 @@
 
 /* How many blocks of its own the core reads or writes at once. */
 #define SCRATCH_BLOCKS 32
+#define STAGES 8
+#define STAGE_BLOCKS 8
+/* In commands. Tidying a leaf whose sides are random takes 64. */
+#define WASTE_WORTH_TIDYING 48
 
 /* A claim only takes blocks for itself. Its `done` is called once it has them. */
 enum operation {
@@ -64,7 +68,8 @@ struct node {
 	slots_t committing; /* by the commit under way, and so not to be changed */
 	slots_t freed; /* their unused places are to be punched */
 	slots_t forged; /* their tags have failed an active read */
-	bool is_to_punch;
+	bool is_to_punch, awaits_commit;
+	unsigned int waste; /* commands that its mixed sides have cost */
 	unsigned long written_in; /* a round of the chores, or 0 */
 	struct list_head changed_link, committing_link, freed_link, untidy_link;
 };
@@ -82,8 +87,16 @@ struct fresh_request {
 	struct node *node; /* held: its leaf, or what it waits for */
 	struct list_head link;
 	unsigned int parts, era;
+	bool is_staged;
 	int error;
 	u64 commit;
+};
+
+/* A write that has ended for its sender, and is on its way to the device. */
+struct stage {
+	struct fresh_request request;
+	struct transfer transfer;
+	u8 (*blocks)[FRESH_BLOCK];
 };
 
 struct fresh {
@@ -113,8 +126,10 @@ struct fresh {
 
 	/* Requests that wait: for the resume job, a node, a checkpoint, a commit, the anchor. */
 	struct list_head resumed, starved, held, flushes, unconfirmed;
-	/* Writes in flight. Each commit begins a new era. */
-	unsigned int writes[2], era;
+	/* Writes in flight, and how many of those are staged. Each commit begins a new era. */
+	unsigned int writes[2], staged[2], era;
+	struct stage stages[STAGES];
+	unsigned int taken_stages;
 	struct list_head changed, committing;
 	unsigned long change_count;
 	bool has_begun; /* this run has made its first checkpoint */
@@ -122,7 +137,7 @@ struct fresh {
 	u64 commit, allowed;
 	struct fresh_anchor *anchor;
 
-	struct list_head freed, untidy;
+	struct list_head freed, untidy, wasteful;
 	unsigned long round;
 	bool is_in_use, has_chores_due;
 };
@@ -153,6 +168,12 @@ static inline slots_t slots_of(const struct fresh_request *request)
 	return slot_range(request->block % FANOUT, request->count);
 }
 
+/* Those that may still get new tags: a driver seals a write again if it must repeat it. */
+static inline unsigned int unsealed_writes(const struct fresh *disk, unsigned int era)
+{
+	return disk->writes[era] - disk->staged[era];
+}
+
 static inline u64 block_at(const struct node *node, unsigned int slot)
 {
 	return node->index * FANOUT + slot;
@@ -179,6 +200,11 @@ void fresh_close(struct fresh *disk);
 
 void fresh_chores_job(struct fresh *disk);
 void chores_punch(struct fresh *disk);
+
+/* tidy.c */
+
+void fresh_tidy_job(struct fresh *disk);
+void tidy_cold_leaves(struct fresh *disk);
 
 /* commit.c */
 
@@ -217,20 +243,28 @@ void fresh_note_forgery(struct node *leaf, unsigned int slot);
 /* With the lock held: */
 void request_resume_all(struct fresh *disk, struct list_head *requests);
 void request_fail_disk(struct fresh *disk, int error);
-/* Takes the request's blocks for itself, unless another has one of them. */
-bool request_claim(struct fresh_request *request, struct node *leaf);
+/* Takes all of the leaf's blocks, unless a request has one of them. */
+bool request_claim_leaf(struct fresh_request *claim, struct node *leaf);
 /* Sends these claimed slots to their spare places, unless writes must wait. */
 bool request_begin_write(struct fresh_request *request, slots_t slots);
 void request_end_claim(struct fresh_request *request, int error);
 void request_note_freed(struct node *leaf, slots_t slots);
 void request_plan_chores(struct fresh *disk);
 
+/* stage.c */
+
+int stages_init(struct fresh *disk);
+void stages_await(struct fresh *disk);
+void stages_free(struct fresh *disk);
+/* Takes an admitted write off the request's hands, if it can. May sleep. */
+bool stage_write(struct fresh_request *request, const slots_t sides[2]);
+
 /* tree.c */
 
 int tree_init(struct fresh *disk);
 void tree_free(struct fresh *disk);
 void tree_load(struct node *node);
-/* Stores the dirty nodes in their spare places. No write may be under way. */
+/* Stores the dirty nodes in their spare places. Every write must have its tag. */
 int tree_write(struct fresh *disk);
 /* For the shrinker. */
 unsigned long fresh_spare_nodes(const struct fresh *disk);
@@ -281,10 +315,13 @@ void device_transfer(struct fresh *disk, struct transfer *transfer, enum operati
 void device_carry(struct fresh_request *request, unsigned int side, unsigned int first,
 		  unsigned int count);
 void device_zero(struct fresh_request *request, unsigned int first, unsigned int count);
+/* Copies a write's plaintext. */
+void device_fetch(struct fresh_request *request, void *to);
 
 enum job {
 	JOB_RESUME,
 	JOB_COMMIT,
+	JOB_TIDY, /* in a moment */
 	JOB_CHORES,
 	JOB_CHORES_LATER
 };

@@ -185,7 +185,8 @@ int fresh_open(struct fresh *disk, enum order order, u64 blocks)
 {
 	struct list_head *lists[] = { &disk->resumed,	 &disk->starved,     &disk->held,
 				      &disk->flushes,	 &disk->unconfirmed, &disk->changed,
-				      &disk->committing, &disk->freed,	     &disk->untidy };
+				      &disk->committing, &disk->freed,	     &disk->untidy,
+				      &disk->wasteful };
 	struct workspace *space;
 	int error;
 
@@ -203,6 +204,8 @@ int fresh_open(struct fresh *disk, enum order order, u64 blocks)
 		return -EROFS;
 	if (disk->places < FIRST_GROUP_PLACE)
 		return -ERANGE;
+	if (disk->is_writable && stages_init(disk))
+		return -ENOMEM;
 
 	disk->scratch = kmalloc(SCRATCH_BLOCKS * FRESH_BLOCK, GFP_KERNEL);
 	space = kzalloc(sizeof(*space), GFP_KERNEL);
@@ -219,6 +222,7 @@ int fresh_open(struct fresh *disk, enum order order, u64 blocks)
 
 void fresh_settle(struct fresh *disk)
 {
+	stages_await(disk);
 	if (disk->has_begun && (disk->dirty_count || disk->next_record))
 		commit_checkpoint(disk);
 	chores_punch(disk);
@@ -227,5 +231,6 @@ void fresh_settle(struct fresh *disk)
 void fresh_close(struct fresh *disk)
 {
 	tree_free(disk);
+	stages_free(disk);
 	kfree_sensitive(disk->scratch);
 }

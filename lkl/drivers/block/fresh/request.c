@@ -55,7 +55,7 @@ static bool collides(const struct fresh_request *request, const struct node *lea
 	return is_change(request) && leaf->committing & slots_of(request);
 }
 
-bool request_claim(struct fresh_request *request, struct node *leaf)
+static bool claim_blocks(struct fresh_request *request, struct node *leaf)
 {
 	if (collides(request, leaf))
 		return false;
@@ -63,6 +63,13 @@ bool request_claim(struct fresh_request *request, struct node *leaf)
 	request->node = leaf;
 	list_add(&request->link, &leaf->active);
 	return true;
+}
+
+bool request_claim_leaf(struct fresh_request *claim, struct node *leaf)
+{
+	*claim = (struct fresh_request){ leaf->disk, OP_CLAIM, .block = block_at(leaf, 0),
+					 .count = FANOUT };
+	return claim_blocks(claim, leaf);
 }
 
 static bool are_writes_held(const struct fresh *disk)
@@ -136,7 +143,9 @@ void request_end_claim(struct fresh_request *request, int error)
 	if (request->operation == OP_WRITE) {
 		if (error)
 			request_fail_disk(disk, error);
-		if (!--disk->writes[request->era] && disk->is_committing)
+		disk->writes[request->era]--;
+		disk->staged[request->era] -= request->is_staged;
+		if (disk->is_committing && !unsealed_writes(disk, request->era))
 			wake_up_all(&disk->events);
 	}
 	list_del(&request->link);
@@ -188,7 +197,7 @@ static enum outcome admit_to_leaf(struct fresh_request *request, struct node *le
 		return discard(request, leaf);
 	if (request->operation == OP_WRITE && !may_change(leaf))
 		return await_checkpoint(request);
-	request_claim(request, leaf);
+	claim_blocks(request, leaf);
 	if (request->operation == OP_WRITE) {
 		request_begin_write(request, slots_of(request));
 		leaf->written_in = leaf->disk->round;
@@ -275,9 +284,31 @@ static slots_t bridge_gaps(slots_t slots)
 	return slots | gaps;
 }
 
-static unsigned int count_runs(slots_t slots)
+static void note_waste(struct node *leaf, unsigned int commands)
 {
-	return count_slots(slots & ~(slots << 1));
+	struct fresh *disk = leaf->disk;
+
+	with_lock(disk) {
+		leaf->waste = min(leaf->waste + commands, (unsigned int)WASTE_WORTH_TIDYING);
+		if (leaf->waste == WASTE_WORTH_TIDYING && disk->has_begun) {
+			list_move_tail(&leaf->untidy_link, &disk->wasteful);
+			system_start_job(disk, JOB_TIDY);
+		} else if (list_empty(&leaf->untidy_link)) {
+			list_add(&leaf->untidy_link, &disk->untidy);
+		}
+		request_plan_chores(disk);
+	}
+}
+
+static void end_staged(struct fresh_request *request)
+{
+	bool is_over = true;
+
+	if (request->is_durable)
+		with_lock(request->disk)
+			is_over = admit_flush(request) == OVER;
+	if (is_over)
+		request->done(request, request->error);
 }
 
 /* Once the last part has started, the request may be gone. */
@@ -286,26 +317,28 @@ static void start_parts(struct fresh_request *request)
 	struct node *leaf = request->node;
 	slots_t wanted = slots_of(request);
 	slots_t sides[2] = { node_slots_on(leaf, 0, wanted), node_slots_on(leaf, 1, wanted) };
+	bool is_mixed = sides[0] && sides[1];
 
 	for_each_run(first, end, wanted & ~sides[0] & ~sides[1])
 		device_zero(request, first, end - first);
-	if (request->operation == OP_READ && sides[0] && sides[1]) {
-		with_lock(leaf->disk) {
-			if (list_empty(&leaf->untidy_link))
-				list_add(&leaf->untidy_link, &leaf->disk->untidy);
-			request_plan_chores(leaf->disk);
-		}
+	if (is_mixed && request->operation == OP_READ) {
 		sides[0] = bridge_gaps(sides[0]);
 		sides[1] = bridge_gaps(sides[1]);
 	}
 	request->parts = count_runs(sides[0]) + count_runs(sides[1]);
+	if (is_mixed)
+		note_waste(leaf,
+			   request->parts - 1 + count_slots(sides[0] & sides[1]) / MAX_READ_GAP);
 	if (!request->parts) {
 		request->parts = 1;
 		fresh_part_done(request, 0);
+	} else if (request->operation == OP_WRITE && stage_write(request, sides)) {
+		end_staged(request);
+	} else {
+		for (unsigned int side = 0; side < 2; side++)
+			for_each_run(first, end, sides[side])
+				device_carry(request, side, first, end - first);
 	}
-	for (unsigned int side = 0; side < 2; side++)
-		for_each_run(first, end, sides[side])
-			device_carry(request, side, first, end - first);
 }
 
 /* `may_jump` keeps its place at the head of those that wait for a node. */

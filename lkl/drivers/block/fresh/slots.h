@@ -34,6 +34,11 @@ static inline unsigned int count_slots(slots_t slots)
 	return hweight64(slots) + hweight64(slots >> 64);
 }
 
+static inline unsigned int count_runs(slots_t slots)
+{
+	return count_slots(slots & ~(slots << 1));
+}
+
 #define for_each_slot(slot, slots)                                   \
 	for (unsigned int slot = next_slot(slots, 0); slot < FANOUT; \
 	     slot = next_slot(slots, slot + 1))

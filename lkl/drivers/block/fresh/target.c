@@ -17,6 +17,7 @@
 #define DM_MSG_PREFIX "fresh"
 
 #define CHORES_PAUSE (5 * HZ)
+#define TIDY_PAUSE (HZ / 20)
 #define MEMORY_PER_CACHE 16
 #define NODE_SIZE (FRESH_BLOCK + roundup_pow_of_two(sizeof(struct node)) + sizeof(void *))
 
@@ -48,6 +49,8 @@ void system_start_job(struct fresh *disk, enum job job)
 		mod_delayed_work(target->jobs, &target->chores, 0);
 	else if (job == JOB_CHORES_LATER)
 		queue_delayed_work(target->jobs, &target->chores, CHORES_PAUSE);
+	else if (job == JOB_TIDY)
+		queue_delayed_work(target->jobs, &target->tidy, TIDY_PAUSE);
 	else
 		queue_work(target->jobs, job == JOB_RESUME ? &target->resume : &target->commit);
 }
@@ -64,6 +67,11 @@ static void resume_work(struct work_struct *work)
 static void commit_work(struct work_struct *work)
 {
 	fresh_commit_job(&container_of(work, struct target, commit)->disk);
+}
+
+static void tidy_work(struct work_struct *work)
+{
+	fresh_tidy_job(&container_of(work, struct target, tidy.work)->disk);
 }
 
 static void chores_work(struct work_struct *work)
@@ -123,6 +131,7 @@ static void fresh_postsuspend(struct dm_target *ti)
 {
 	struct target *target = ti->private;
 
+	disable_delayed_work_sync(&target->tidy);
 	disable_delayed_work_sync(&target->chores);
 	flush_work(&target->commit);
 	fresh_settle(&target->disk);
@@ -133,8 +142,10 @@ static void fresh_resume(struct dm_target *ti)
 {
 	struct target *target = ti->private;
 
-	if (target->is_suspended)
+	if (target->is_suspended) {
+		enable_delayed_work(&target->tidy);
 		enable_and_queue_work(target->jobs, &target->chores.work);
+	}
 	target->is_suspended = false;
 }
 
@@ -144,6 +155,7 @@ static void fresh_dtr(struct dm_target *ti)
 
 	shrinker_free(target->shrinker);
 	if (target->jobs) {
+		disable_delayed_work_sync(&target->tidy);
 		disable_delayed_work_sync(&target->chores);
 		destroy_workqueue(target->jobs);
 		fresh_close(&target->disk);
@@ -245,6 +257,7 @@ static int fresh_ctr(struct dm_target *ti, unsigned int count, char **words)
 	target->mapping = dm_table_get_md(ti->table);
 	INIT_WORK(&target->resume, resume_work);
 	INIT_WORK(&target->commit, commit_work);
+	INIT_DELAYED_WORK(&target->tidy, tidy_work);
 	INIT_DELAYED_WORK(&target->chores, chores_work);
 	set_listed(target, true);
 	error = open_target(ti, count, words);

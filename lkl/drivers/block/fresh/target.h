@@ -21,7 +21,7 @@ struct target {
 	struct list_head link;
 	struct workqueue_struct *jobs;
 	struct work_struct resume, commit;
-	struct delayed_work chores;
+	struct delayed_work tidy, chores;
 	struct shrinker *shrinker;
 	bool is_suspended;
 };

@@ -185,7 +185,7 @@ struct node *tree_descend(struct fresh *disk, u64 leaf_index, bool *is_new)
 		child->parent = node;
 		child->level = node->level - 1;
 		child->index = index_at(child->level, leaf_index);
-		child->error = child->written_in = 0;
+		child->error = child->written_in = child->waste = 0;
 		hlist_add_head(&child->hash_link, bucket_of(disk, child->level, child->index));
 		*is_new = child->is_loading = entry_of(child)->is_present;
 		if (!child->is_loading)

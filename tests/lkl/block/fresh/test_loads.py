@@ -68,6 +68,26 @@ def test_a_journal_from_a_larger_enclave_is_replayed(root, key_file, tmp_path):
         assert run.do(f"{put(1, 'more')} {job} --verify_only || echo failed; {get(0)}") == "last\n"
 
 
+def test_large_reads_make_a_busy_disk_tidy(root, disk):
+    fio = f"fio --name=job --thread --filename={DEVICE} --direct=1 --size=4M --output=/dev/null"
+    digest = f"dd if={DEVICE} bs=128k count=32 iflag=direct status=none | sha1sum"
+
+    def stretches():
+        state = disk.state()
+        return len({(each // 128, state.entry(0, each).side) for each in state.present_blocks()})
+
+    with Session(root, disk, PANIC_ON_WARN) as run:
+        run.do(f"{fio} --rw=write --end_fsync=1")
+        expected = run.do(f"{fio} --rw=randwrite --norandommap --fsync=32 --end_fsync=1; {digest}")
+        assert stretches() == 16
+        # Far fewer than it takes for a leaf to grow cold.
+        for _ in range(50):
+            assert run.do(f"{digest}; sleep 0.1") == expected
+            if stretches() == 8:
+                break
+        assert stretches() == 8 and run.do(digest) == expected
+
+
 def test_what_is_discarded_reads_as_zeroes_and_goes_back_to_the_host(root, disk, driver):
     before = disk.allocated
     fill = f"dd if=/dev/urandom of={DEVICE} bs=1M count=16 oflag=direct conv=fsync status=none"

@@ -5,11 +5,13 @@
  */
 #include "machine.h"
 
-#include "lkl/drivers/block/fresh/format.h"
+#include "lkl/drivers/block/fresh/fresh.h"
 
-/* So that it fills often. */
+/* So that both are reached often. */
 #undef JOURNAL_RECORDS
 #define JOURNAL_RECORDS 32
+#undef WASTE_WORTH_TIDYING
+#define WASTE_WORTH_TIDYING 4
 
 #include "lkl/drivers/block/fresh/batch.c"
 #include "lkl/drivers/block/fresh/chores.c"
@@ -17,7 +19,9 @@
 #include "lkl/drivers/block/fresh/journal.c"
 #include "lkl/drivers/block/fresh/open.c"
 #include "lkl/drivers/block/fresh/request.c"
+#include "lkl/drivers/block/fresh/stage.c"
 #include "lkl/drivers/block/fresh/superblock.c"
+#include "lkl/drivers/block/fresh/tidy.c"
 #include "lkl/drivers/block/fresh/tree.c"
 
 #include "history.h"
@@ -35,11 +39,13 @@ static bool due[JOB_CHORES_LATER + 1];
 /* What the runs have come across, to show that the test reaches it. */
 static struct {
 	unsigned long cuts, dropped_commits, refusals, unreadable, tidied, failed_runs, punches;
+	unsigned long early_ends, wasteful;
 } seen;
 
 void system_start_job(struct fresh *of __maybe_unused, enum job job)
 {
 	due[job] = true;
+	seen.wasteful += job == JOB_TIDY;
 }
 
 unsigned long system_node_limit(void)
@@ -60,6 +66,7 @@ unsigned long system_node_limit(void)
 
 DEFINE_JOB(resume, JOB_RESUME)
 DEFINE_JOB(commit, JOB_COMMIT)
+DEFINE_JOB(tidy, JOB_TIDY)
 DEFINE_JOB(chores, JOB_CHORES)
 
 /* The user's task makes one call into the core at a time. */
@@ -116,6 +123,7 @@ static void on_act_done(struct fresh_request *request, int error)
 {
 	CHECK(!is_locked);
 	acts_under_way--;
+	seen.early_ends += request->operation == OP_WRITE && disk.taken_stages;
 	act_of(request)->ended = error ? NEVER : ++now;
 }
 
@@ -459,6 +467,7 @@ int main(void)
 	add_task(has_commands, end_some_command);
 	add_task(is_resume_due, run_resume);
 	add_task(is_commit_due, run_commit);
+	add_task(is_tidy_due, run_tidy);
 	add_task(is_chores_due, run_chores);
 	for (unsigned int seed = 1; seed <= seeds; seed++) {
 		printf("seed %u\n", seed);
@@ -468,6 +477,6 @@ int main(void)
 	printf("%lu power cuts, of which %lu dropped a commit; %lu tamperings refused, and %lu left blocks unreadable\n",
 	       seen.cuts, seen.dropped_commits, seen.refusals, seen.unreadable);
 	CHECK(seen.dropped_commits && seen.refusals && seen.unreadable);
-	CHECK(seen.tidied && seen.failed_runs && seen.punches);
+	CHECK(seen.tidied && seen.failed_runs && seen.punches && seen.early_ends && seen.wasteful);
 	return 0;
 }

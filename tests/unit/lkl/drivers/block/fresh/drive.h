@@ -145,6 +145,13 @@ void device_carry(struct fresh_request *request, unsigned int side, unsigned int
 	}
 }
 
+void device_fetch(struct fresh_request *request, void *to)
+{
+	memset(to, 0, request->count * FRESH_BLOCK);
+	for (unsigned int i = 0; i < request->count; i++)
+		fill_block(request, request->block % FANOUT + i, (u8 *)to + i * FRESH_BLOCK);
+}
+
 void device_zero(struct fresh_request *request, unsigned int first, unsigned int count)
 {
 	while (count--)
