@@ -44,13 +44,18 @@ $(INIT_B)/provision: $(PROVISION_SRCS) $(wildcard src/enclave/init/owner/provisi
 # glibc loads libgcc_s by name when one of Argon2's threads exits.
 $(LIB)/unlock.cpio: MORE_LIBRARIES = $(shell $(CC) -print-file-name=libgcc_s.so.1)
 
+$(INIT_B)/unlock.stand-ins/versions: src/enclave/init/disks/unlock/no_devmapper.sh $(INIT_B)/unlock
+	@CC="$(CC)" $^ $(@D)
+$(LIB)/unlock.cpio: $(INIT_B)/unlock.stand-ins/versions
+
 # The list of libraries is also written out as a rule, so that an update of one of them reaches the
 # archive.
 $(LIB)/unlock.cpio $(LIB)/provision.cpio: $(LIB)/%.cpio: $(INIT_B)/% src/enclave/init/pack.sh
 	@echo "  CPIO    $(@F)"
 	@rm -rf $(INIT_B)/$(@F).tree && mkdir -p $(INIT_B)/$(@F).tree/$* $(@D)
 	@strip $< -o $(INIT_B)/$(@F).tree/$*/$*
-	@libraries="$$(ldd $< | sed -nE 's|.* => (/[^ ]+) .*|\1|p' | xargs) $(MORE_LIBRARIES)" && \
+	@libraries="$$(LD_LIBRARY_PATH=$<.stand-ins ldd $< | sed -nE 's|.* => (/[^ ]+) .*|\1|p' | \
+		xargs) $(MORE_LIBRARIES)" && \
 		cp $$libraries $(INIT_B)/$(@F).tree/$* && \
 		echo "$@: \$$(wildcard $$libraries)" > $(INIT_B)/$(@F).d
 	@src/enclave/init/pack.sh $(INIT_B)/$(@F).tree > $@
