@@ -88,7 +88,18 @@ OWN_RACES = (
 )
 
 
+def without_given_up(status: int, output: str) -> tuple[int, str]:
+    """A worker gives up after five complaints, also if they are all of its own races."""
+    races = re.findall(rf"(?m)^stress-ng: fail: +(\[\d+\]) (?:{'|'.join(OWN_RACES)})$", output)
+    for worker in {each for each in races if races.count(each) >= 5}:
+        ending = rf"(?m)^stress-ng: error: .* process {re.escape(worker)} .* status=2 .*\n"
+        output, count = re.subn(ending, "", output)
+        status = 0 if count and status == 2 else status
+    return status, output
+
+
 def judge_output(status: int, output: str) -> Verdict:
+    status, output = without_given_up(status, output)
     output = re.sub(rf"(?m)^stress-ng: fail: .* ({'|'.join(OWN_RACES)})\n", "", output)
     if "No stress workers invoked" in output:
         return Verdict.SKIP

@@ -102,6 +102,15 @@ def test_stressor_must_do_work(text, verdict):
     assert stress.judge(printed(text)).verdict == verdict
 
 
+def test_only_a_stressors_own_race_excuses_giving_up():
+    race = "stress-ng: fail:  [4] zombie: pid 9 is not in the expected zombie state\n"
+    end = "stress-ng: error: [3] process [4] (zombie) terminated with an error, exit status=2 (x)\n"
+    work = "stress-ng: metrc: [3] zombie   12   1.00"
+    assert stress.judge_output(2, race * 5 + end + work) == PASS
+    assert stress.judge_output(2, race * 4 + end + work) == FAIL
+    assert stress.judge_output(2, race * 5 + end + end.replace("[4]", "[5]") + work) == FAIL
+
+
 def test_soak_tells_a_leak_from_noise():
     def leaks(sockets):
         steady = dict.fromkeys(soak.ALLOWED_GROWTH, 10)
