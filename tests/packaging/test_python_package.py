@@ -47,7 +47,8 @@ def test_every_imported_library_is_declared_everywhere():
     debian = {each.name for each in PACKAGES if libraries & {*each.modules}}
     assert len(debian) == len(libraries) > 0
 
-    declared = tomllib.loads((REPOSITORY / "pyproject.toml").read_text())["project"]["dependencies"]
+    project = tomllib.loads((REPOSITORY / "pyproject.toml").read_text())["project"]
+    declared = sum(project["optional-dependencies"].values(), project["dependencies"])
     names = {name.removeprefix("python3-") for name in debian}
     assert {each.split()[0] for each in declared} == {*names, "dcap-qvl"}
     assert f"dcap-qvl == {verifier.VERSION}" in declared

@@ -183,7 +183,7 @@ def test_luks1_from_stock_tools(caller):
 
 def test_a_running_image_is_left_alone(user, encrypted):
     disk = encrypted
-    program = ("sh", "-c", "echo ready; read line")
+    program, size = ("sh", "-c", "echo ready; read line"), disk.path.stat().st_size
     commands = [disk.words(*each.split()) for each in ("ls", "put data /x", "resize +8M")]
     commands.append(("create", disk.path.name, "--size", "30M", "--force"))
     with user.start_run(*disk.options, disk.path, *program) as running:
@@ -193,7 +193,7 @@ def test_a_running_image_is_left_alone(user, encrypted):
                 result = process.wait()
             assert result.status == 1 and "is in use" in result.stderr
         running.wait(stdin=b"\n").check()
-    assert disk.path.stat().st_size == disk.size
+    assert disk.path.stat().st_size == size
 
 
 def test_keys_and_files_that_are_wrong(user, encrypted):
