@@ -36,6 +36,7 @@ MACHINES = {
     "signals": MANY,
     "splices": FEW,
     "threads": [*MANY, ("glibc", 64)],
+    "tracing": FEW,
     "vectors": FEW,
 }
 

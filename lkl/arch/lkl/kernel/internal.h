@@ -71,6 +71,12 @@ void lkl_fpu_load(void);
 void lkl_fpu_reset(void);
 struct lkl_fpu *lkl_fpu_snapshot(void);
 bool lkl_fpu_restore_from(const void __user *area, bool extended);
+/* These are for a task that does not run, and the first also for the current one. */
+void lkl_fpu_read(struct task_struct *task, struct lkl_fpu *image);
+int lkl_fpu_write(struct task_struct *task, const struct lkl_fpu *image);
+
+/* tracing/step.c */
+void lkl_step_free(struct task_struct *task);
 
 /* syscall.c */
 void lkl_trapped_call(struct pt_regs *regs);

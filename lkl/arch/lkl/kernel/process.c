@@ -53,6 +53,7 @@ int copy_thread(struct task_struct *task, const struct kernel_clone_args *args)
 	thread->trapped_syscalls = 0;
 	thread->fpu_cpu = -1;
 	thread->page_credit = 0;
+	thread->step = NULL;
 	set_tsk_thread_flag(task, TIF_FPU_SAVED);
 
 	if (args->fn) {
@@ -91,6 +92,7 @@ void lkl_new_task(struct task_struct *prev, struct pt_regs *regs, int (*function
 
 void flush_thread(void)
 {
+	lkl_step_free(current);
 	lkl_fpu_reset();
 	write_fs_base(0);
 }
@@ -98,14 +100,4 @@ void flush_thread(void)
 void start_thread(struct pt_regs *regs, unsigned long ip, unsigned long sp)
 {
 	*regs = (struct pt_regs){ .orig_ax = -1, .ip = ip, .flags = X86_EFLAGS_IF, .sp = sp };
-}
-
-/* A tracer can stop and resume a task, but not read or change its registers. */
-long arch_ptrace(struct task_struct *child, long request, unsigned long address, unsigned long data)
-{
-	return ptrace_request(child, request, address, data);
-}
-
-void ptrace_disable(struct task_struct *child)
-{
 }

@@ -195,5 +195,5 @@ void arch_do_signal_or_restart(struct pt_regs *regs)
 	lkl_observe(signal, &signal.info);
 	restart_or_interrupt(regs, &signal.ka.sa);
 	lkl_patch_unredirect(regs);
-	signal_setup_done(!push_frame(&signal, regs), &signal, 0);
+	signal_setup_done(!push_frame(&signal, regs), &signal, test_thread_flag(TIF_SINGLESTEP));
 }

@@ -31,14 +31,12 @@ static __always_inline void dispatch(struct pt_regs *regs, unsigned int number)
 
 static noinline void dispatch_with_work(struct pt_regs *regs)
 {
-	unsigned long ip = regs->ip;
 	unsigned int number;
 
 	/* That decides by where the call was made, which is never a trampoline. */
 	if (test_syscall_work(SYSCALL_USER_DISPATCH))
 		lkl_patch_unredirect(regs);
 	number = syscall_enter_from_user_mode_work(regs, regs->orig_ax);
-	regs->ip = ip;
 	if (test_syscall_work(SYSCALL_TRACEPOINT))
 		lkl_observer.call(regs, number, dispatch);
 	else
@@ -92,6 +90,7 @@ void lkl_count_syscalls(void)
 
 void exit_thread(struct task_struct *task)
 {
+	lkl_step_free(task);
 	if (!task->thread.counted)
 		return;
 	/* It may also be a child that fork() gave up on. */

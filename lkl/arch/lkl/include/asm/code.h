@@ -37,6 +37,9 @@ struct lkl_code_watcher {
 	void (*restore)(struct vm_area_struct *vma, unsigned long start, unsigned long end);
 	/* Likewise, or to vanish. It may not sleep. */
 	void (*forget)(struct vm_area_struct *vma, unsigned long start, unsigned long end);
+	/* Takes the watcher's changes out of a copy of the page at `address`. Any mmap_lock will
+	 * do. */
+	void (*conceal)(struct vm_area_struct *vma, unsigned long address, u8 *page);
 	/* The child has got its parent's mappings. */
 	void (*fork)(struct mm_struct *parent, struct mm_struct *child);
 	/* Gets what lkl_code_records() pointed to, which nobody can reach any more. */

@@ -10,6 +10,7 @@
 #define ELF_ARCH EM_X86_64
 #define ELF_EXEC_PAGESIZE 4096
 #define ELF_NGREG 27
+#define CORE_DUMP_USE_REGSET
 
 typedef unsigned long elf_greg_t;
 typedef elf_greg_t elf_gregset_t[ELF_NGREG];

@@ -36,6 +36,7 @@ struct thread_struct {
 	unsigned long syscalls, trapped_syscalls;
 	bool counted; /* see lkl_count_syscalls() */
 	unsigned int page_credit; /* see budget_reserve() */
+	struct lkl_step *step; /* once a tracer has stepped the task */
 	/* The CPU whose registers were last loaded from `fpu`, or -1 once `fpu` has changed. */
 	int fpu_cpu;
 	/* 0 if `fpu` is an XSAVE image, or else the components that plain moves put there. */

@@ -22,4 +22,10 @@ bool user_mode(const struct pt_regs *regs);
 /* Only the program's registers reach the generic entry code. */
 #define regs_irqs_disabled(regs) false
 
+/* kernel/tracing/ has these. */
+#define arch_has_single_step() true
+#define arch_ptrace_stop_needed() true
+#define arch_ptrace_stop() lkl_ptrace_stop()
+void lkl_ptrace_stop(void);
+
 #endif

@@ -31,6 +31,8 @@ struct thread_info {
 #define TIF_MEMDIE 5
 #define TIF_POLLING_NRFLAG 6
 #define TIF_NO_TURN 7 /* another process's memory may be at our addresses */
+#define TIF_SINGLESTEP 8 /* a tracer wants the task to stop after one instruction */
+#define TIF_STEP_DUE 9 /* and that instruction has yet to be looked at */
 
 #define _TIF_NOTIFY_RESUME (1 << TIF_NOTIFY_RESUME)
 #define _TIF_SIGPENDING (1 << TIF_SIGPENDING)
@@ -38,5 +40,7 @@ struct thread_info {
 #define _TIF_NOTIFY_SIGNAL (1 << TIF_NOTIFY_SIGNAL)
 #define _TIF_POLLING_NRFLAG (1 << TIF_POLLING_NRFLAG)
 #define _TIF_NO_TURN (1 << TIF_NO_TURN)
+#define _TIF_SINGLESTEP (1 << TIF_SINGLESTEP)
+#define _TIF_STEP_DUE (1 << TIF_STEP_DUE)
 
 #endif

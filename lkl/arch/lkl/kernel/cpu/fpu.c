@@ -19,6 +19,9 @@
 #define CPUID_7_EBX_AVX512BW BIT(30)
 #define CPUID_D_1_EAX_XINUSE BIT(2)
 
+#define COMPONENT_MASKS 5
+#define XMM_START 160
+#define XMM_SIZE 256
 #define LEGACY_SIZE offsetof(struct lkl_fpu, components)
 #define HEADER_END offsetof(struct lkl_fpu, extended)
 #define INITIAL_X87_CONTROL 0x037f
@@ -169,19 +172,66 @@ struct lkl_fpu *lkl_fpu_snapshot(void)
 	return fpu;
 }
 
-/* Refuses what would make XRSTOR fault. Without `extended`, `area` is an FXSAVE image. */
+/* Or else XRSTOR would fault. */
+static bool is_valid(const struct lkl_fpu *fpu)
+{
+	return !(fpu->mxcsr & ~VALID_MXCSR) && !(fpu->components & ~enclave_xfrm) &&
+	       !memchr_inv(fpu->must_be_zero, 0, sizeof(fpu->must_be_zero));
+}
+
+/* Without `extended`, `area` is an FXSAVE image. */
 bool lkl_fpu_restore_from(const void __user *area, bool extended)
 {
 	struct lkl_fpu *fpu = take_over();
 
 	fpu->components = XFRM_X87 | XFRM_SSE;
-	if (copy_from_user(fpu, area, extended ? lkl_fpu_size() : LEGACY_SIZE) ||
-	    fpu->mxcsr & ~VALID_MXCSR || fpu->components & ~enclave_xfrm ||
-	    memchr_inv(fpu->must_be_zero, 0, sizeof(fpu->must_be_zero))) {
+	if (copy_from_user(fpu, area, extended ? lkl_fpu_size() : LEGACY_SIZE) || !is_valid(fpu)) {
 		lkl_fpu_reset();
 		return false;
 	}
 	return true;
+}
+
+void lkl_fpu_read(struct task_struct *task, struct lkl_fpu *image)
+{
+	const struct thread_struct *thread = &task->thread;
+	const u8 *from = (const u8 *)&thread->fpu;
+	unsigned long saved, extended;
+	u8 *to = (u8 *)image;
+	unsigned int number;
+
+	if (task == current)
+		lkl_fpu_save();
+	saved = thread->fpu_moved ?: thread->fpu.components;
+	extended = saved & ~(XFRM_X87 | XFRM_SSE);
+	/* What was not saved is in its initial state, whatever the memory holds. */
+	memset(image, 0, sizeof(*image));
+	image->control = INITIAL_X87_CONTROL;
+	if (saved & XFRM_X87)
+		memcpy(to, from, XMM_START);
+	if (saved & XFRM_SSE)
+		memcpy(to + XMM_START, from + XMM_START, XMM_SIZE);
+	image->mxcsr = thread->fpu.mxcsr;
+	image->mxcsr_mask = VALID_MXCSR;
+	image->components = saved | XFRM_X87 | XFRM_SSE;
+	for_each_set_bit(number, &extended, BITS_PER_LONG) {
+		/* Where plain moves put the masks and the high registers. */
+		unsigned int moved = number == COMPONENT_MASKS ? HEADER_END : 16 * 64;
+		u32 layout[4];
+
+		lkl_cpuid(0xd, number, layout);
+		memcpy(to + layout[1], from + (thread->fpu_moved ? moved : layout[1]), layout[0]);
+	}
+}
+
+int lkl_fpu_write(struct task_struct *task, const struct lkl_fpu *image)
+{
+	if (!is_valid(image))
+		return -EINVAL;
+	task->thread.fpu = *image;
+	task->thread.fpu_moved = 0;
+	task->thread.fpu_cpu = -1;
+	return 0;
 }
 
 bool irq_fpu_usable(void)

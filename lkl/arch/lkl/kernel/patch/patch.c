@@ -19,6 +19,7 @@
  * to the site's next one.
  */
 #define MAX_MISSES_PER_SECOND 32
+#define BREAKPOINT_OPCODE 0xcc
 
 enum sight {
 	SEES_OTHER_CODE,
@@ -243,6 +244,9 @@ static void patch_site(struct vm_area_struct *vma, struct patched_code *code, un
 
 	if ((patch && !patch->trampoline) || !read_unpatched(vma, code, site, &around))
 		return;
+	/* A breakpoint would mislead the decoder, or end up in the trampoline. */
+	if (current->ptrace && memchr(around.bytes, BREAKPOINT_OPCODE, around.end - around.start))
+		return;
 	if (patch && !still_fits(patch, &around)) {
 		patch->is_retired = true;
 		patch = NULL;
@@ -349,10 +353,30 @@ static void restore_code(struct vm_area_struct *vma, unsigned long start, unsign
 	}
 }
 
+/* A debugger keeps the byte that its breakpoint replaces, and must not put back part of a jump. */
+static void conceal_patches(struct vm_area_struct *vma, unsigned long address, u8 *page)
+{
+	struct patched_code *code = is_patchable(vma) ? patched_code_of(vma, false) : NULL;
+	struct patch *patch;
+
+	if (!code)
+		return;
+
+	guard(mutex)(&code->lock);
+	list_for_each_entry(patch, &code->patches, link) {
+		u8 *bytes = page + offset_in_page(patch->window.start);
+
+		if (patch->trampoline && (patch->window.start & PAGE_MASK) == address &&
+		    (!memcmp(bytes, patch->jump, JUMP_SIZE) || *bytes == ILLEGAL_OPCODE))
+			memcpy(bytes, patch->original, JUMP_SIZE);
+	}
+}
+
 static int __init watch_code(void)
 {
 	static struct lkl_code_watcher watcher = {
 		.restore = restore_code,
+		.conceal = conceal_patches,
 		.free_records = free_patched_code,
 	};
 

@@ -14,6 +14,7 @@
 #include <asm/patch.h>
 #include <asm/processor-flags.h>
 #include <asm/sections.h>
+#include <asm/step.h>
 
 #include "../internal.h"
 #include "../resume.h"
@@ -110,6 +111,13 @@ static void program_page_fault(struct pt_regs *regs)
 	}
 }
 
+/* After one that was emulated. */
+static void finish_instruction(struct pt_regs *regs)
+{
+	if (unlikely(test_thread_flag(TIF_SINGLESTEP)))
+		lkl_step_report(regs);
+}
+
 static void emulate_cpuid(struct pt_regs *regs)
 {
 	u32 answer[4];
@@ -120,6 +128,7 @@ static void emulate_cpuid(struct pt_regs *regs)
 	regs->cx = answer[2];
 	regs->dx = answer[3];
 	regs->ip += 2;
+	finish_instruction(regs);
 }
 
 /* SGX makes it an invalid instruction, unless a debugger has opted in. */
@@ -148,6 +157,7 @@ static void emulate_iretq(struct pt_regs *regs)
 	regs->sp = frame.sp;
 	set_mask_bits(&regs->flags, RESTORED_FLAGS | X86_EFLAGS_ID,
 		      frame.flags & (RESTORED_FLAGS | X86_EFLAGS_ID));
+	finish_instruction(regs);
 }
 
 /* Reads no more than the processor fetched, so only the host or an unmapping can make it fail. */
@@ -212,8 +222,24 @@ void lkl_program_interrupted(struct pt_regs *regs)
 	/* The system call, if any, is over: a signal must not restart it again. */
 	regs->orig_ax = -1;
 	irqentry_enter_from_user_mode(regs);
+	if (unlikely(test_thread_flag(TIF_SINGLESTEP)))
+		lkl_step_end(regs);
 	lkl_handle_interrupts(regs);
 	return_from_event(regs);
+}
+
+/* A breakpoint may lie in a window whose patch has been taken out for it. */
+static bool is_patch(struct pt_regs *regs, u16 opcode)
+{
+	return opcode != OPCODE_INT3 && lkl_patch_trap(regs, opcode == OPCODE_SYSCALL);
+}
+
+static bool emulate_counter(struct pt_regs *regs)
+{
+	if (!sgx1_emulate_counter(regs))
+		return false;
+	finish_instruction(regs);
+	return true;
 }
 
 void lkl_program_event(struct pt_regs *regs)
@@ -232,13 +258,16 @@ void lkl_program_event(struct pt_regs *regs)
 	irqentry_enter_from_user_mode(regs);
 	if (regs->vector == EVENT_UNRECORDED)
 		lkl_explain_fault(regs);
+	if (unlikely(test_thread_flag(TIF_SINGLESTEP)) && lkl_step_end(regs)) {
+		return_from_event(regs);
+		return;
+	}
 	/*
 	 * Before interrupts are on, because then another CPU may patch the instruction. One that
 	 * cannot be read runs again: a host that hides the page must not turn a call into SIGILL.
 	 */
 	if (regs->vector == VECTOR_INVALID_OPCODE &&
-	    (!read_opcode(regs, &opcode) || lkl_patch_trap(regs, opcode == OPCODE_SYSCALL) ||
-	     sgx1_emulate_counter(regs))) {
+	    (!read_opcode(regs, &opcode) || is_patch(regs, opcode) || emulate_counter(regs))) {
 		return_from_event(regs);
 		return;
 	}

@@ -17,8 +17,8 @@
 #include <asm/run.h>
 #include <asm/sgx1.h>
 
-#include "accesses.h"
 #include "../internal.h"
+#include "registers.h"
 #include "sgx1.h"
 #include "unrecorded.h"
 
@@ -57,14 +57,8 @@ static bool is_fault(struct pt_regs *regs, unsigned long address, unsigned int n
 
 static struct accesses decode(const struct pt_regs *regs, const u8 *code, size_t size)
 {
-	struct access_registers registers = {
-		.general = { regs->ax, regs->cx, regs->dx, regs->bx, regs->sp, regs->bp, regs->si,
-			     regs->di, regs->r8, regs->r9, regs->r10, regs->r11, regs->r12,
-			     regs->r13, regs->r14, regs->r15 },
-		.ip = regs->ip,
-	};
+	struct access_registers registers = access_registers_of(regs);
 
-	asm volatile("rdfsbase %0" : "=r"(registers.fs_base));
 	return accesses_of(code, size, &registers);
 }
 

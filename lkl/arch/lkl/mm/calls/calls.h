@@ -78,6 +78,11 @@ int discard_private(struct vm_area_struct *vma, unsigned long start, unsigned lo
 /* mprotect.c: for a whole mapping. */
 int set_protection(struct vm_area_struct *vma, vm_flags_t access);
 
+/* remote.c and forced.c: for bytes within one page. The second takes mmap_lock. */
+bool store_in_page(struct vm_area_struct *vma, unsigned long address, const void *data,
+		   size_t size);
+bool force_store(struct mm_struct *mm, unsigned long address, const void *data, size_t size);
+
 /* mlock.c: 0, or the error for a process that may not lock this much more. */
 int check_lock_limit(struct mm_struct *mm, unsigned long size);
 void mark_locked(struct vm_area_struct *vma, unsigned long start, unsigned long end);

@@ -5,6 +5,7 @@
 #include <linux/major.h>
 #include <linux/memfd.h>
 #include <linux/mount.h>
+#include <linux/net.h>
 #include <linux/sched/signal.h>
 #include <linux/shmem_fs.h>
 
@@ -132,16 +133,29 @@ static int store_shared(struct vm_area_struct *vma)
 	return error;
 }
 
-/* The rings of AIO and io_uring: the kernel has them in one piece, where they cannot be run. */
+static bool is_packet_socket(struct file *file)
+{
+	struct socket *socket = sock_from_file(file);
+
+	return socket && socket->ops->family == PF_PACKET;
+}
+
+/*
+ * The rings of AIO, io_uring and packet sockets: the kernel has them in one piece, where they
+ * cannot be run.
+ */
 static unsigned long place_direct(struct vm_area_struct *vma, const struct mapping_request *request,
 				  unsigned long size)
 {
 	struct file *file = vma->vm_file;
-	unsigned long address;
+	unsigned long address = -ENODEV;
 
-	if (!is_shared(vma) || !file->f_op->get_unmapped_area || vma->vm_flags & VM_EXEC)
+	if (!is_shared(vma) || vma->vm_flags & VM_EXEC)
 		return -ENODEV;
-	address = file->f_op->get_unmapped_area(file, 0, size, vma->vm_pgoff, MAP_SHARED);
+	if (is_packet_socket(file))
+		address = (unsigned long)vma->vm_private_data;
+	else if (file->f_op->get_unmapped_area)
+		address = file->f_op->get_unmapped_area(file, 0, size, vma->vm_pgoff, MAP_SHARED);
 	if (IS_ERR_VALUE(address))
 		return address;
 	if (!is_kernel_ram(address) || (request->flags & ANY_FIXED && request->address != address))
@@ -249,7 +263,7 @@ static int attach_file(struct vm_area_struct *vma, struct file *file)
 	if (S_ISCHR(file_inode(file)->i_mode) && file_inode(file)->i_rdev == DEV_ZERO)
 		return 0;
 	/* Without an MMU, TCP leaves the operation behind a socket's mmap() unset. */
-	if (!file->f_op->mmap || S_ISSOCK(file_inode(file)->i_mode))
+	if (!file->f_op->mmap || (S_ISSOCK(file_inode(file)->i_mode) && !is_packet_socket(file)))
 		return -ENODEV;
 
 	/* overlayfs puts the real file here. Without an MMU, ENOSYS asks for a copy. */

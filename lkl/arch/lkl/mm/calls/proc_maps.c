@@ -10,6 +10,18 @@
 /* The column before a mapping's name. */
 #define NAME_MARGIN 72
 
+/* Stands in the listings for the vDSO, where debuggers look for its size. It has no process. */
+static struct vm_area_struct vdso __ro_after_init;
+
+static int __init describe_vdso(void)
+{
+	vdso.vm_start = vdso_start();
+	vdso.vm_end = vdso_end();
+	vm_flags_init(&vdso, VM_READ | VM_EXEC | VM_MAYREAD | VM_MAYEXEC);
+	return 0;
+}
+arch_initcall(describe_vdso);
+
 /* In KiB. With no accessed bits, every page counts as referenced. */
 struct sizes {
 	unsigned long resident, proportional, proportional_dirty, anonymous, locked;
@@ -72,7 +84,8 @@ static int show_map(struct seq_file *file, void *item)
 {
 	struct vm_area_struct *vma = item;
 	struct file *mapped = vma->vm_file;
-	const char *role = vma_is_initial_heap(vma)  ? "[heap]" :
+	const char *role = vma == &vdso		     ? "[vdso]" :
+			   vma_is_initial_heap(vma)  ? "[heap]" :
 			   vma_is_initial_stack(vma) ? "[stack]" :
 						       NULL;
 
@@ -113,7 +126,8 @@ static int show_smap(struct seq_file *file, void *item)
 	struct vm_area_struct *vma = item;
 	struct sizes sizes = {};
 
-	add_sizes(&sizes, vma);
+	if (vma != &vdso)
+		add_sizes(&sizes, vma);
 	show_map(file, vma);
 	show_size(file, "Size:", visible_pages(vma) * (PAGE_SIZE / SZ_1K));
 	show_size(file, "KernelPageSize:", PAGE_SIZE / SZ_1K);
@@ -123,11 +137,16 @@ static int show_smap(struct seq_file *file, void *item)
 	return 0;
 }
 
+struct reader {
+	struct mm_struct *mm; /* NULL for a kernel thread or a zombie */
+	bool locked;
+};
+
 /* Gets the first mapping, and sums up all. */
 static int show_rollup(struct seq_file *file, void *item)
 {
 	struct vm_area_struct *first = item, *vma;
-	VMA_ITERATOR(cursor, first->vm_mm, 0);
+	VMA_ITERATOR(cursor, ((struct reader *)file->private)->mm, 0);
 	struct sizes sizes = {};
 	unsigned long end = 0;
 
@@ -142,11 +161,6 @@ static int show_rollup(struct seq_file *file, void *item)
 	return 0;
 }
 
-struct reader {
-	struct mm_struct *mm; /* NULL for a kernel thread or a zombie */
-	bool locked;
-};
-
 /* A position is an address, so that a change between two reads repeats or skips no other line. */
 static void *find(struct reader *reader, loff_t position)
 {
@@ -155,7 +169,7 @@ static void *find(struct reader *reader, loff_t position)
 	for_each_mapping(vma, reader->mm, position, TASK_SIZE)
 		if (visible_pages(vma))
 			break;
-	return vma;
+	return position < vdso.vm_end && (!vma || vma->vm_start > vdso.vm_start) ? &vdso : vma;
 }
 
 static void *start(struct seq_file *file, loff_t *position)

@@ -9,8 +9,8 @@
 
 #include "calls.h"
 
-/* These two are for bytes within one page. Only a store takes the process's turn. */
-static bool store(struct vm_area_struct *vma, unsigned long address, const void *data, size_t size)
+/* Only a store takes the process's turn. */
+bool store_in_page(struct vm_area_struct *vma, unsigned long address, const void *data, size_t size)
 {
 	struct page *pinned;
 
@@ -21,15 +21,36 @@ static bool store(struct vm_area_struct *vma, unsigned long address, const void 
 	return true;
 }
 
-static bool load(struct vm_area_struct *vma, unsigned long address, void *data, size_t size)
+static bool load(struct vm_area_struct *vma, unsigned long address, void *data, size_t size,
+		 bool is_forced)
 {
 	void *page __free(kfree) = kmalloc(PAGE_SIZE, GFP_KERNEL);
 
-	if (!page || !(vma->vm_flags & VM_READ) || address < visible_start(vma) ||
-	    read_mapped_page(vma, address & PAGE_MASK, page))
+	if (!page || !(vma->vm_flags & (is_forced ? VM_ACCESS_FLAGS : VM_READ)) ||
+	    address < visible_start(vma) || read_mapped_page(vma, address & PAGE_MASK, page))
 		return false;
+	watchers_conceal(vma, address & PAGE_MASK, page);
 	memcpy(data, page + offset_in_page(address), size);
 	return true;
+}
+
+static bool access_page(struct mm_struct *mm, unsigned long address, void *data, size_t size,
+			unsigned int gup_flags)
+{
+	bool is_forced = gup_flags & FOLL_FORCE, writes = gup_flags & FOLL_WRITE, is_done;
+	struct vm_area_struct *vma;
+
+	if (!writes && address >= vdso_start() && address < vdso_end()) {
+		memcpy(data, (void *)address, size);
+		return true;
+	}
+	if (mmap_read_lock_killable(mm))
+		return false;
+	vma = vma_at(mm, address);
+	is_done = vma && (writes ? store_in_page(vma, address, data, size) :
+				   load(vma, address, data, size, is_forced));
+	mmap_read_unlock(mm);
+	return is_done || (writes && is_forced && force_store(mm, address, data, size));
 }
 
 int access_remote_vm(struct mm_struct *mm, unsigned long address, void *buffer, int size,
@@ -37,19 +58,14 @@ int access_remote_vm(struct mm_struct *mm, unsigned long address, void *buffer, 
 {
 	int done = 0;
 
-	if (mmap_read_lock_killable(mm))
-		return 0;
 	while (done < size) {
 		unsigned long at = address + done;
 		int piece = min_t(unsigned long, size - done, PAGE_SIZE - offset_in_page(at));
-		struct vm_area_struct *vma = vma_at(mm, at);
 
-		if (!vma || !(gup_flags & FOLL_WRITE ? store(vma, at, buffer + done, piece) :
-						       load(vma, at, buffer + done, piece)))
+		if (!access_page(mm, at, buffer + done, piece, gup_flags))
 			break;
 		done += piece;
 	}
-	mmap_read_unlock(mm);
 	return done;
 }
 

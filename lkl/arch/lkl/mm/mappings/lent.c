@@ -9,13 +9,22 @@ extern char lkl_executable_end[];
 
 unsigned long lkl_kernel_span __ro_after_init;
 
+unsigned long vdso_start(void)
+{
+	return PAGE_ALIGN((unsigned long)_etext);
+}
+
+unsigned long vdso_end(void)
+{
+	return (unsigned long)lkl_executable_end;
+}
+
 /* Of the kernel's memory, that means the vDSO and the rings that the process has mapped. */
 bool lkl_is_lent(unsigned long start, unsigned long size)
 {
 	unsigned long end = start + size;
 
-	if (!size || (start >= PAGE_ALIGN((unsigned long)_etext) &&
-		      end <= (unsigned long)lkl_executable_end))
+	if (!size || (start >= vdso_start() && end <= vdso_end()))
 		return true;
 	if (!current->mm)
 		return false;

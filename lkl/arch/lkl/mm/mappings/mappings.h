@@ -222,9 +222,14 @@ void uncount_range(struct mm_struct *mm, unsigned long start, unsigned long end)
 void recount_pages(struct mm_struct *mm);
 void recount_pages_if_due(struct mm_struct *mm);
 
+/* lent.c: the vDSO is in the kernel's image, and in no process's tree. */
+unsigned long vdso_start(void);
+unsigned long vdso_end(void);
+
 /* watchers.c: these call the hooks of every struct lkl_code_watcher. */
 void watchers_restore(struct vm_area_struct *vma, unsigned long start, unsigned long end);
 void watchers_forget(struct vm_area_struct *vma, unsigned long start, unsigned long end);
+void watchers_conceal(struct vm_area_struct *vma, unsigned long address, u8 *page);
 void watchers_fork(struct mm_struct *parent, struct mm_struct *child);
 void watchers_free_records(void *records);
 

@@ -30,6 +30,11 @@ void watchers_forget(struct vm_area_struct *vma, unsigned long start, unsigned l
 	call_each(forget, vma, start, end);
 }
 
+void watchers_conceal(struct vm_area_struct *vma, unsigned long address, u8 *page)
+{
+	call_each(conceal, vma, address, page);
+}
+
 void watchers_fork(struct mm_struct *parent, struct mm_struct *child)
 {
 	call_each(fork, parent, child);

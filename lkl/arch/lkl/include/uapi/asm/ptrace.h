@@ -1,2 +1,2 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* Every architecture must have this header. Ours shows no registers to a tracer. */
+/* Every architecture must have this header. Tracers use that of x86-64. */
