@@ -39,8 +39,8 @@ MAY_USE = {
 # Folders whose subfolders are layers, lowest first. None may use a later one.
 LAYERS = {
     "lkl/arch/lkl/mm": ("pages", "mappings", "files", "turns", "calls"),
-    "src/enclave/init": ("network", "disks", "owner", "program"),
-    "src/loader": ("bundle", "sgx", "settings", "debug", "console"),
+    "src/enclave/init": ("network", "disks", "owner", "program", "door"),
+    "src/loader": ("bundle", "sgx", "settings", "debug", "console", "named"),
 }
 # In these and in each folder below, the entries form no cycle. x.c with x.h is one entry.
 WITHOUT_CYCLES = ("src/enclave/init", "src/host", "src/loader", "tools/setuid-helpers")

@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0
 # The enclave's drivers.
 
-obj-y += anchor/ attestation/ console/
+obj-y += anchor/ attestation/ console/ door/
 obj-y += control.o tuning.o
 obj-y += net/ block/
 ifeq ($(RKT_IO_DRIVERS),all)

@@ -18,6 +18,7 @@
 #include "attestation/quote.h"
 #include "console/console.h"
 #include "control.h"
+#include "door/door.h"
 #include "enclave/hostcall.h"
 #include "enclave/control/control_device.h"
 #include "enclave/pages.h"
@@ -169,6 +170,12 @@ static long control_ioctl(struct file *file, unsigned int command, unsigned long
 		if (!enclave_has_console())
 			return -EPERM;
 		return argument <= CONSOLE_STDERR ? console_open_pipe(argument) : -EINVAL;
+	case CONTROL_OPEN_HISTORY:
+		return history_open();
+	case CONTROL_OPEN_NOWHERE:
+		return console_open_pipe(CONSOLE_NOWHERE);
+	case CONTROL_OPEN_DOOR:
+		return door_open();
 	case CONTROL_COUNT_SYSCALLS:
 		lkl_count_syscalls();
 		return 0;

@@ -37,6 +37,7 @@
 #define HOST_IO_CALL 16 /* described in abi/io_calls.h */
 #define HOST_READ_CLOCK 17 /* (HOST_CLOCK_*): returns nanoseconds; since version 2 */
 #define HOST_NOTICE 18 /* (enum notice), of abi/key_service.h; since version 4 */
+#define HOST_DOOR_NOTIFY 19 /* described in abi/door.h */
 #define HOST_QUOTING 32 /* described in abi/quoting.h */
 #define HOST_DEBUG 48 /* described in abi/debug.h */
 
@@ -138,6 +139,7 @@ struct host_boot {
 	__u64 launch_size;
 	__u64 clock; /* SGX1 only: a __u64 with a recent reading of the TSC while a CPU runs */
 	__u64 debug; /* described in abi/debug.h */
+	__u64 door; /* described in abi/door.h */
 };
 #endif
 

@@ -24,6 +24,8 @@ enum notice {
 	NOTICE_LEASE_HELD,
 	NOTICE_SILENT, /* anchors are not being confirmed */
 	NOTICE_ANSWERING,
+	NOTICE_AWAITS_OWNER, /* these two since version 5 */
+	NOTICE_STARTED,
 	NOTICE_COUNT
 };
 

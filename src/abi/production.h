@@ -16,6 +16,7 @@
 #define POLICY_PRODUCTION 1
 #define POLICY_CONSOLE 2 /* the program's standard streams lead to the host */
 #define POLICY_NETWORK 4 /* the host may give it a network card */
+#define POLICY_ATTACH 8 /* the keys of [attach] may come in */
 
 struct enclave_policy {
 	__u64 flags;
@@ -24,6 +25,8 @@ struct enclave_policy {
 };
 
 #define SIGNED_MAX_SECRETS 256
+#define SIGNED_MAX_ATTACH_KEYS 64
+#define COMMAND_WORD_END '\x1f'
 
 struct signed_owner {
 	__u8 key[32]; /* Ed25519 */

@@ -10,6 +10,6 @@
 #ifndef ABI_VERSION_H
 #define ABI_VERSION_H
 
-#define HOST_INTERFACE_VERSION 4
+#define HOST_INTERFACE_VERSION 5
 
 #endif

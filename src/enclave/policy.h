@@ -20,6 +20,11 @@ static inline _Bool enclave_has_console(void)
 	return !enclave_is_production() || enclave_policy->flags & POLICY_CONSOLE;
 }
 
+static inline _Bool enclave_has_door(void)
+{
+	return !enclave_is_production() || enclave_policy->flags & POLICY_ATTACH;
+}
+
 /* The rest is for the kernel. */
 
 /* What the host hears in place of the cause of a failure. */

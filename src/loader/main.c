@@ -21,6 +21,8 @@
 #include "loader/devices/vfio/drive.h"
 #include "loader/devices/vfio/interrupts.h"
 #include "loader/devices/vfio/vfio.h"
+#include "loader/named/lines.h"
+#include "loader/named/named.h"
 #include "loader/notices.h"
 #include "loader/quoting/quoting.h"
 #include "loader/scrub.h"
@@ -133,19 +135,23 @@ static bool has_encrypted_disk(const struct options *options)
 
 static void build_enclave(const struct options *options)
 {
-	const char *archives[] = { library_file("init.cpio"), library_file("unlock.cpio") };
+	const char *archives[3] = { library_file("init.cpio") };
 	struct enclave_config config = {
 		.layout = options->layout,
 		.xfrm = options->xfrm,
 		.elf_path = library_file("enclave.elf"),
 		.initrd_paths = archives,
-		.initrd_count = has_encrypted_disk(options) ? 2 : 1,
+		.initrd_count = 1,
 		.cpus = options->cpus,
 		.memory = options->memory,
 		.address_bits = options->address_bits,
 		.takes_fewer_addresses = !options->has_address_bits,
 	};
 
+	if (has_encrypted_disk(options))
+		archives[config.initrd_count++] = library_file("unlock.cpio");
+	if (options->run_name)
+		archives[config.initrd_count++] = library_file("attach.cpio");
 	if (options->sgx_costs)
 		enclave_charge_costs();
 	if (options->bundle ? enclave_build_signed(options->sgx, options->bundle) :
@@ -163,6 +169,8 @@ static long serve(unsigned int cpu, unsigned long call, const unsigned long args
 	(void)cpu;
 	if (call == HOST_CONSOLE_NOTIFY)
 		return console_notify(args[0]);
+	if (call == HOST_DOOR_NOTIFY)
+		return lines_notify(args[0]);
 	if (call == HOST_IO_CALL)
 		return io_calls_serve(args[0]);
 	if (call == HOST_NOTICE)
@@ -214,6 +222,7 @@ int main(int argc, char **argv)
 		host.log = print_kernel_log;
 	}
 
+	named_claim(&options);
 	status = wake_init(options.cpus);
 	if (status)
 		report_fail("cannot set up %u virtual CPUs: %s", options.cpus, strerror(-status));
@@ -250,7 +259,9 @@ int main(int argc, char **argv)
 			enclave_fallback_cause());
 	if (!options.bundle)
 		host.debug = debug_start(&options, &streams, library_file("enclave.elf"));
+	host.door = named_start();
 	status = enclave_run(&host);
+	lines_finish();
 	if (status < 0)
 		report_fail("%s", enclave_error());
 

@@ -18,15 +18,28 @@ static const char *const texts[NOTICE_COUNT] = {
 	[NOTICE_SILENT] =
 		"the key service does not answer on UDP; flushes of the disks wait for it",
 	[NOTICE_ANSWERING] = "the key service answers again",
+	[NOTICE_AWAITS_OWNER] = "the enclave waits for its keys; send them with `rkt-io provision`",
 };
+
+static atomic_ulong last;
+static atomic_bool has_started;
 
 long notices_serve(unsigned long notice)
 {
-	static atomic_ulong last;
-
 	if (!notice || notice >= NOTICE_COUNT)
 		return -EINVAL;
-	if (atomic_exchange(&last, notice) != notice)
+	if (notice == NOTICE_STARTED)
+		has_started = true;
+	else if (atomic_exchange(&last, notice) != notice)
 		console_say("%s", texts[notice]);
 	return 0;
+}
+
+enum run_state notices_state(void)
+{
+	enum notice notice = last;
+
+	if (has_started)
+		return notice == NOTICE_SILENT ? RUN_AWAITS_ANCHORS : RUN_RUNNING;
+	return notice ? RUN_AWAITS_KEYS : RUN_STARTING;
 }

@@ -28,8 +28,9 @@ static const char *kind_of(const struct setting *row)
 static void print_row(const struct setting *row)
 {
 	static const char *const forms[] = {
-		[FORM_PLAIN] = "single", [FORM_SINGLE] = "single", [FORM_LIST] = "list",
-		[FORM_NAMES] = "names",	 [FORM_TABLE] = "table",   [FORM_TABLES] = "tables",
+		[FORM_PLAIN] = "single",      [FORM_SINGLE] = "single", [FORM_LIST] = "list",
+		[FORM_NAMES] = "names",	      [FORM_TABLE] = "table",	[FORM_TABLES] = "tables",
+		[FORM_COMMANDS] = "commands",
 	};
 	bool is_several = row->form == FORM_PLAIN && place_is_list(&row->place);
 	bool is_hosts = row->giver == GIVER_HOST || row->giver == GIVER_DEBUGGING;

@@ -53,8 +53,11 @@ class Parser(argparse.ArgumentParser):
         sys.exit(STATUS_USAGE)
 
 
-def build_parser() -> argparse.ArgumentParser:
-    """The parser of all subcommands, from which the manual pages and completion are made too."""
+def build_parser(first_word: str = "") -> argparse.ArgumentParser:
+    """The parser of all subcommands, from which the manual pages and completion are made too.
+
+    If `first_word` names one, it has only that, which saves importing the others.
+    """
     parser = Parser(
         prog="rkt-io",
         description="Prepare what rkt-io-run needs to run a Linux program in an SGX enclave.",
@@ -64,8 +67,9 @@ def build_parser() -> argparse.ArgumentParser:
         "--version", action="version", version=f"rkt-io {__version__}", help="print the version"
     )
     choices = commands.subcommands(parser)
-    for module in pkgutil.iter_modules(commands.__path__):
-        importlib.import_module(f"{commands.__name__}.{module.name}").register(choices)
+    names = [module.name for module in pkgutil.iter_modules(commands.__path__)]
+    for name in [first_word] if first_word in names and "_" not in first_word else names:
+        importlib.import_module(f"{commands.__name__}.{name}").register(choices)
     return parser
 
 
@@ -89,8 +93,12 @@ def main(words: Sequence[str] | None = None) -> int:
         # An ignored signal stays ignored, as under nohup.
         if signal.getsignal(number) != signal.SIG_IGN:
             signal.signal(number, unwind)
+    words = sys.argv[1:] if words is None else words
+    failed = STATUS_FAILED
     try:
-        arguments = build_parser().parse_args(words)
+        arguments = build_parser(words[0] if words else "").parse_args(words)
+        # A command that passes on another's status has one of its own for a failure.
+        failed = getattr(arguments, "failure_status", failed)
         status: int | None = arguments.run(arguments)
         sys.stdout.flush()
         return status or 0
@@ -108,4 +116,4 @@ def main(words: Sequence[str] | None = None) -> int:
             f"{os.fsdecode(error.filename)}: " if isinstance(error.filename, str | bytes) else ""
         )
         complain(f"{subject}{error.strerror or error}")
-    return STATUS_FAILED
+    return failed

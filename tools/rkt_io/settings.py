@@ -14,7 +14,7 @@ from .installation import LIB
 class Setting:
     """A row. src/loader/settings/setting.h explains the fields."""
 
-    # How a configuration writes it: single, several, list, names, table or tables.
+    # How a configuration writes it: single, several, list, commands, names, table or tables.
     form: str
     # Of each value: switch, number or word.
     kind: str

@@ -33,6 +33,13 @@ void console_discard_input(enum console_channel channel);
 ssize_t console_write(enum console_channel channel, struct iov_iter *from, bool nonblocking);
 __poll_t console_poll_output(enum console_channel channel);
 
+/* What is written to this channel goes only into the history. */
+#define CONSOLE_NOWHERE CONSOLE_CHANNELS
+
+/* Does nothing before the first history_open(), which is CONTROL_OPEN_HISTORY. */
+void history_add(const u8 *bytes, size_t size);
+int history_open(void);
+
 /* A file that looks like one end of a pipe. Returns its descriptor. */
 int console_open_pipe(enum console_channel channel);
 

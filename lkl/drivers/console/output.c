@@ -99,6 +99,7 @@ static ssize_t write_piece(struct output *output, struct iov_iter *from)
 		return -EFAULT;
 	copy_to_host(output->shared->ring + start, output->piece, first);
 	copy_to_host(output->shared->ring, output->piece + first, size - first);
+	history_add(output->piece, size);
 	WRITE_ONCE(output->head, output->head + size);
 	host_write64(&output->shared->head, output->head);
 	return size;

@@ -7,6 +7,7 @@
 #include <linux/file.h>
 #include <linux/fs.h>
 #include <linux/sched/signal.h>
+#include <linux/slab.h>
 #include <linux/splice.h>
 
 #include <asm/ioctls.h>
@@ -57,6 +58,37 @@ static __poll_t pipe_poll_output(struct file *file, poll_table *table)
 	return console_poll_output(channel_of(file));
 }
 
+static ssize_t write_nowhere(struct kiocb *iocb, struct iov_iter *from)
+{
+	u8 *piece __free(kfree) = kmalloc(PIPE_BUF, GFP_KERNEL);
+	ssize_t written = 0;
+
+	if (!piece)
+		return -ENOMEM;
+	while (iov_iter_count(from) && !fatal_signal_pending(current)) {
+		size_t size = copy_from_iter(piece, PIPE_BUF, from);
+
+		if (!size)
+			return written ?: -EFAULT;
+		history_add(piece, size);
+		written += size;
+		cond_resched();
+	}
+	return written;
+}
+
+static __poll_t poll_nowhere(struct file *file, poll_table *table)
+{
+	return EPOLLOUT | EPOLLWRNORM;
+}
+
+static const struct file_operations nowhere_operations = {
+	.open = stream_open,
+	.write_iter = write_nowhere,
+	.splice_write = iter_file_splice_write,
+	.poll = poll_nowhere,
+};
+
 static const struct file_operations input_operations = {
 	.open = stream_open,
 	.read_iter = pipe_read_iter,
@@ -75,7 +107,10 @@ static const struct file_operations output_operations = {
 int console_open_pipe(enum console_channel channel)
 {
 	bool input = channel == CONSOLE_STDIN;
-	const struct file_operations *operations = input ? &input_operations : &output_operations;
+	const struct file_operations *operations = input ? &input_operations :
+						   channel == CONSOLE_NOWHERE ?
+							   &nowhere_operations :
+							   &output_operations;
 	int fd = get_unused_fd_flags(O_CLOEXEC);
 	struct inode *inode;
 	struct file *file;

@@ -65,4 +65,19 @@ struct control_tcp {
 /* Resets the unfinished connections, but for those that lack only the answer to a FIN. */
 #define CONTROL_RESET_TCP _IO('K', 33)
 
+/* These three return close-on-exec descriptors, which never block. */
+
+/*
+ * Reads the program's latest output, which is kept from the first call on. Only SEEK_END moves it,
+ * and no further back than the oldest byte. At a byte that is gone, a read fails with EOVERFLOW.
+ */
+#define CONTROL_OPEN_HISTORY _IO('K', 48)
+#define HISTORY_SIZE (256 << 10)
+/* For output that goes only there. */
+#define CONTROL_OPEN_NOWHERE _IO('K', 49)
+/* Readable while a caller waits. Fails with ENODEV if the run has no name, or may have no door. */
+#define CONTROL_OPEN_DOOR _IO('K', 50)
+/* On that: returns a descriptor for the caller's bytes, in both directions. */
+#define DOOR_ACCEPT _IO('K', 51)
+
 #endif

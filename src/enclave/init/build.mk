@@ -1,13 +1,17 @@
 # SPDX-License-Identifier: GPL-2.0
 # The parts of the initramfs: init with our musl, and its helpers with Debian's libraries. One opens
-# LUKS disks, and the other waits for a production enclave's owner.
+# LUKS disks, and the other waits for a production enclave's owner. A run with a door also has the
+# agent and the doorman.
 
 INIT_B := $(B)/init
 INIT_SRCS := $(sort $(wildcard src/enclave/init/*.c src/enclave/init/*/*.c))
 INIT_OBJS := $(INIT_SRCS:src/enclave/init/%.c=$(INIT_B)/%.o)
 INIT_CFLAGS := $(HOST_CFLAGS) $(WARNINGS) -fPIE -fstack-protector-strong
 
-$(INIT_OBJS): $(INIT_B)/%.o: src/enclave/init/%.c $(MUSL_LIBC) src/enclave/init/build.mk
+AGENT_SRCS := $(sort $(wildcard src/enclave/init/door/agent/*.c))
+AGENT_OBJS := $(AGENT_SRCS:src/enclave/init/%.c=$(INIT_B)/%.o)
+
+$(INIT_OBJS) $(AGENT_OBJS): $(INIT_B)/%.o: src/enclave/init/%.c $(MUSL_LIBC) src/enclave/init/build.mk
 	@mkdir -p $(@D)
 	@echo "  CC      init/$*.o"
 	@$(MUSL_CC) $(INIT_CFLAGS) -MMD -MP -MT $@ -c $< -o $@
@@ -41,6 +45,24 @@ $(INIT_B)/provision: $(PROVISION_SRCS) $(wildcard src/enclave/init/owner/provisi
 	@$(CC) $(INIT_CFLAGS) -D_FORTIFY_SOURCE=2 -pie $(PROVISION_SRCS) -lssl -lcrypto -o $@ \
 		-Wl,--build-id=none,--dynamic-linker=/provision/ld-linux-x86-64.so.2
 
+$(INIT_B)/agent: $(AGENT_OBJS) $(patsubst %,$(INIT_B)/%.o,files network/netlink \
+		program/executable program/start program/user program/variables)
+	@$(MUSL_CC) -static-pie -Wl,--build-id=none $^ -o $@
+
+DOORMAN_SRCS := src/enclave/init/door/doorman/main.c \
+	$(patsubst %,src/enclave/init/owner/provision/%.c,frames platform tls)
+
+$(INIT_B)/doorman: $(DOORMAN_SRCS) src/enclave/init/door/protocol.h $(INIT_B)/provision
+	@echo "  CC      init/doorman"
+	@$(CC) $(INIT_CFLAGS) -D_FORTIFY_SOURCE=2 -pie $(DOORMAN_SRCS) -lssl -lcrypto -o $@ \
+		-Wl,--build-id=none,--dynamic-linker=/provision/ld-linux-x86-64.so.2
+
+$(LIB)/attach.cpio: $(INIT_B)/agent $(INIT_B)/doorman src/enclave/init/pack.sh
+	@echo "  CPIO    $(@F)"
+	@rm -rf $(INIT_B)/$(@F).tree && mkdir -p $(INIT_B)/$(@F).tree/attach $(@D)
+	@for name in agent doorman; do strip $(INIT_B)/$$name -o $(INIT_B)/$(@F).tree/attach/$$name; done
+	@src/enclave/init/pack.sh $(INIT_B)/$(@F).tree > $@
+
 # glibc loads libgcc_s by name when one of Argon2's threads exits.
 $(LIB)/unlock.cpio: MORE_LIBRARIES = $(shell $(CC) -print-file-name=libgcc_s.so.1)
 
@@ -60,6 +82,6 @@ $(LIB)/unlock.cpio $(LIB)/provision.cpio: $(LIB)/%.cpio: $(INIT_B)/% src/enclave
 		echo "$@: \$$(wildcard $$libraries)" > $(INIT_B)/$(@F).d
 	@src/enclave/init/pack.sh $(INIT_B)/$(@F).tree > $@
 
--include $(INIT_OBJS:.o=.d) $(INIT_B)/unlock.cpio.d $(INIT_B)/provision.cpio.d
+-include $(INIT_OBJS:.o=.d) $(AGENT_OBJS:.o=.d) $(INIT_B)/unlock.cpio.d $(INIT_B)/provision.cpio.d
 
-PRODUCTS += $(LIB)/init.cpio $(LIB)/unlock.cpio $(LIB)/provision.cpio
+PRODUCTS += $(LIB)/init.cpio $(LIB)/unlock.cpio $(LIB)/provision.cpio $(LIB)/attach.cpio

@@ -12,6 +12,7 @@
 #include "enclave/init/control.h"
 #include "enclave/init/disks/disks.h"
 #include "enclave/init/disks/root.h"
+#include "enclave/init/door/door.h"
 #include "enclave/init/end.h"
 #include "enclave/init/files.h"
 #include "enclave/init/launch.h"
@@ -43,8 +44,9 @@ static void configure_kernel(struct description *description)
 int main(void)
 {
 	static struct description description;
-	bool root_lacks_something;
+	bool root_lacks_something, has_door;
 	struct user user;
+	int status;
 
 	umask(022);
 	control_open();
@@ -54,6 +56,7 @@ int main(void)
 	mount_special("sysfs", "/sys", 0, NULL);
 	launch_take_description(&description);
 	linger_set_patience(description.linger_seconds);
+	has_door = door_find();
 
 	/* All that can be wrong with the user's input comes before the first write to a disk. */
 	configure_kernel(&description);
@@ -72,5 +75,9 @@ int main(void)
 	disks_allow_writes();
 	root_assemble(&description, root_lacks_something);
 	secret_files_write(&description, user.uid, user.gid);
-	program_run(&description, &user);
+	program_prepare(&description, &user, has_door);
+	door_open(&description, &user);
+	status = program_run(&description, &user);
+	door_close();
+	program_end(&description, status);
 }

@@ -24,6 +24,8 @@ static int stop_signal = SIGTERM, reload_signal;
 static bool is_stopping, is_killed;
 static int watched_fd = -1;
 static bool (*watcher)(bool is_killed);
+static int served_fd = -1;
+static void (*server)(void);
 
 /* In place of the program's process ID. */
 #define NOT_STARTED 0
@@ -52,6 +54,12 @@ void supervise_watch(int fd, bool (*look)(bool is_killed))
 {
 	watched_fd = fd;
 	watcher = look;
+}
+
+void supervise_serve(int fd, void (*serve)(void))
+{
+	served_fd = fd;
+	server = serve;
 }
 
 /*
@@ -143,11 +151,14 @@ static void attend(pid_t program, int terminal, int ms)
 		{ .fd = control_fd, .events = POLLIN },
 		{ .fd = child_signals, .events = POLLIN },
 		{ .fd = program > 0 ? watched_fd : -1, .events = POLLIN },
+		{ .fd = program > 0 ? served_fd : -1, .events = POLLIN },
 	};
 	struct signalfd_siginfo ignored;
 
 	if (!handle_event(program, terminal))
-		poll(fds, 3, ms);
+		poll(fds, 4, ms);
+	if (fds[3].revents)
+		server();
 	if (program > 0 && watcher && watcher(is_killed) && reload_signal)
 		kill(program, reload_signal);
 	while (read(child_signals, &ignored, sizeof(ignored)) > 0)
@@ -202,6 +213,11 @@ bool supervise_await_all(int ms)
 bool supervise_is_stopping(void)
 {
 	return is_stopping;
+}
+
+bool supervise_was_stopped(int status)
+{
+	return is_stopping && status == STATUS_SIGNALLED + stop_signal;
 }
 
 bool supervise_is_hurried(void)

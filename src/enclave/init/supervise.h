@@ -18,6 +18,9 @@ void supervise_set_signals(int stop, int reload);
  */
 void supervise_watch(int fd, bool (*look)(bool is_killed));
 
+/* While the program runs, calls `serve` whenever the descriptor is readable. */
+void supervise_serve(int fd, void (*serve)(void));
+
 /*
  * Returns the child's wait status. A signal from the host goes to the child if that is the user's
  * program. Otherwise one that asks for an end ends the run. `terminal` is a descriptor, or -1.
@@ -29,6 +32,8 @@ void supervise_catch_up(int terminal);
 
 /* Whether the host has asked the program to end. */
 bool supervise_is_stopping(void);
+/* Whether this exit status is only the answer to that. */
+bool supervise_was_stopped(int status);
 
 /*
  * For the end of the run, when the host's signals go nowhere. The first never blocks, and says

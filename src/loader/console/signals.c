@@ -29,8 +29,12 @@ static _Atomic uint64_t requested_at, killed_at;
 
 static void post(struct console_event event)
 {
+	static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+
+	pthread_mutex_lock(&lock);
 	console.events[console.event_count % CONSOLE_EVENT_SLOTS] = event;
 	shared_store(console.event_count, console.event_count + 1);
+	pthread_mutex_unlock(&lock);
 	console_changed();
 }
 
@@ -140,6 +144,15 @@ void signals_start(void)
 	pthread_sigmask(SIG_BLOCK, &handled, NULL);
 	post_size();
 	console_start_thread(run, NULL);
+}
+
+void signals_stop_program(bool kills)
+{
+	if (kills)
+		killed_at = monotonic_ms();
+	else
+		requested_at = monotonic_ms();
+	post_signal(CONSOLE_EVENT_SIGNAL, kills ? SIGKILL : SIGTERM);
 }
 
 bool signals_asked_to_end(void)

@@ -17,4 +17,7 @@ bool signals_asked_to_end(void);
 /* Whether repeated signals have demanded a kill. Any long wait at the end should then give up. */
 bool signals_are_hurried(void);
 
+/* As the loader's SIGTERM would, or the third in a row. From any thread. */
+void signals_stop_program(bool kills);
+
 #endif

@@ -276,6 +276,23 @@ static bool check_key_service(const struct reading *reading)
 	return true;
 }
 
+/* The key service's is always online, and must not open a shell as well. */
+static bool check_attach(const struct reading *reading)
+{
+	const struct options *options = reading->options;
+	char digits[2 * sizeof(options->owner.key) + 1];
+
+	for (size_t i = 0; i < sizeof(options->owner.key); i++)
+		sprintf(digits + 2 * i, "%02x", options->owner.key[i]);
+	for (size_t i = 0; options->uses_key_service && i < options->attach_keys.count; i++) {
+		if (!strcmp(options->attach_keys.items[i], digits))
+			return blame(
+				reading, item_find(item_find(reading->file, "attach"), "keys"),
+				"keys: that is the key service's; make another with `openssl genpkey -algorithm ed25519`");
+	}
+	return true;
+}
+
 static bool check_sizes(const struct reading *reading)
 {
 	struct options *options = reading->options;
@@ -339,11 +356,13 @@ bool configuration_read(struct options *options, int fd, struct configuration_mi
 			return false;
 	}
 	return check_disks(&reading) && check_repeats(&reading) && check_network(&reading) &&
-	       check_key_service(&reading) && check_sizes(&reading) && check_addresses(&reading);
+	       check_key_service(&reading) && check_attach(&reading) && check_sizes(&reading) &&
+	       check_addresses(&reading);
 }
 
 __u64 configuration_policy(const struct options *options)
 {
 	return POLICY_PRODUCTION | (options->console ? POLICY_CONSOLE : 0) |
-	       (options->network ? POLICY_NETWORK : 0);
+	       (options->network ? POLICY_NETWORK : 0) |
+	       (options->attach_keys.count ? POLICY_ATTACH : 0);
 }

@@ -28,6 +28,7 @@ enum form {
 	FORM_PLAIN, /* one value; for a list, also several in brackets */
 	FORM_SINGLE, /* one value, though it is added to a list */
 	FORM_LIST, /* only in brackets */
+	FORM_COMMANDS, /* lists of words in a list, which arrive as run.def says */
 	FORM_NAMES, /* a table of the user's own keys, each of which arrives as NAME=VALUE */
 	FORM_TABLE, /* [key] */
 	FORM_TABLES, /* [[key]] */

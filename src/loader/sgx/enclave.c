@@ -148,6 +148,7 @@ int enclave_run(const struct enclave_host *host)
 		.launch = (uintptr_t)host->launch,
 		.launch_size = host->launch_size,
 		.debug = (uintptr_t)host->debug,
+		.door = (uintptr_t)host->door,
 	};
 	if (sgx1_layout && !(boot.clock = (uintptr_t)clock_start(wake_cpu_count())))
 		return -1;

@@ -40,6 +40,7 @@ SCRIPT = (
 )
 OUTPUT = "token marker\npassword marker\n400 1000\n/data/bin/sh\n"
 PORT = 7000
+WAITING = "rkt-io-run: the enclave waits for its keys; send them with `rkt-io provision`\n"
 
 
 @pytest.fixture(scope="module")
@@ -114,7 +115,7 @@ def quoted_key(enclave):
 
 def assert_ran(enclave):
     result = enclave.wait().check()
-    assert (result.stdout, result.stderr) == (f"{OUTPUT}{time.gmtime().tm_year}\n", "")
+    assert (result.stdout, result.stderr) == (f"{OUTPUT}{time.gmtime().tm_year}\n", WAITING)
 
 
 def test_only_the_owner_gets_through(app, start):
@@ -222,7 +223,9 @@ def test_only_the_owner_hears_of_a_failure(app, start, change, cause):
             channel.deliver(
                 enclave.address, quoted_key(enclave), app.owner, change(app.secrets), 60
             )
-        assert_one_line(enclave.wait(), "does not tell the host why")
+        result = enclave.wait()
+        result.stderr = result.stderr.removeprefix(WAITING)
+        assert_one_line(result, "does not tell the host why")
 
 
 @pytest.mark.parametrize(

@@ -4,6 +4,7 @@
 #include <stddef.h>
 
 #include "abi/console.h"
+#include "abi/door.h"
 #include "abi/host.h"
 #include "abi/pci.h"
 #include "abi/production.h"
@@ -158,13 +159,31 @@ static void version_4(void)
 	AT(launch_endpoint, port, 18);
 }
 
+static void version_5(void)
+{
+	CHECK_EQ(HOST_DOOR_NOTIFY, 19);
+	CHECK_EQ(NOTICE_AWAITS_OWNER, 7);
+	CHECK_EQ(NOTICE_STARTED, 8);
+	CHECK_EQ(POLICY_ATTACH, 8);
+	CHECK_EQ(DOOR_LINES, 4);
+	CHECK_EQ(DOOR_AWAITS_BYTES, 1);
+	CHECK_EQ(DOOR_AWAITS_ROOM, 2);
+	AT(host_boot, door, 104);
+	AT(host_door, lines, 64);
+	AT(door_line, opened, 64);
+	AT(door_line, awaited, 96);
+	AT(door_line, in, 128);
+	SIZE(door_line, 1048704);
+}
+
 int main(void)
 {
-	CHECK_EQ(HOST_INTERFACE_VERSION, 4);
+	CHECK_EQ(HOST_INTERFACE_VERSION, 5);
 	version_1_numbers();
 	version_1_layouts();
 	version_2_numbers();
 	version_3_layouts();
 	version_4();
+	version_5();
 	return 0;
 }

@@ -33,6 +33,8 @@ def run(arguments: argparse.Namespace) -> None:
         "key_service": bundle.has(Tag.KEY_SERVICE),
         "anchor_lag": bundle.anchor_lag() if bundle.has(Tag.KEY_SERVICE) else None,
         "tls_names": bundle.texts(Tag.TLS_NAME),
+        "attach_keys": bundle.texts(Tag.ATTACH_KEY),
+        "attach_commands": bundle.attach_commands(),
         "secret_files": bundle.texts(Tag.SECRET_FILE),
         "secret_variables": bundle.texts(Tag.SECRET_VARIABLE),
         "packages": dict(line.partition(" ")[::2] for line in bundle.texts(Tag.PACKAGE)),

@@ -121,10 +121,13 @@ def write_bundle(configuration: Configuration, key: Path, output: Path) -> Bundl
     parts = ["init"]
     if configuration.encrypted_disks():
         parts.append("unlock")
-    if configuration.owner():
+    # The doorman has the libraries of the helper that provisions.
+    if configuration.owner() or configuration.has(Tag.ATTACH_KEY):
         parts.append("provision")
     command: list[Argument] = [SIGNER, "sign", key]
     command += [LIB / "production.elf", *(LIB / f"{part}.cpio" for part in parts)]
+    if configuration.has(Tag.ATTACH_KEY):
+        command.append(LIB / "attach.cpio")
     refuse_to_overwrite(output)
     if not output.parent.is_dir():
         raise Error(f"cannot write {output}: there is no folder {output.parent}")

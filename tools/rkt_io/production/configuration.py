@@ -16,7 +16,7 @@ from typing import Any
 from ..host import Error
 from ..installation import BIN
 from ..settings import Setting, keys_of
-from .records import Settings, parse
+from .records import COMMAND_WORD_END, Settings, parse
 from .toml_file import Document, Table
 
 SIGNER = BIN / "rkt-io-bundle"
@@ -67,6 +67,16 @@ def named_items(table: Table, words: tuple[str, str]) -> Iterator[Item]:
             raise inner.error(key, f"{name}: {error}") from None
 
 
+def command_texts(value: Any) -> list[str]:
+    """The first is empty, so that an empty list differs from none."""
+    if not isinstance(value, list) or not all(isinstance(each, list) and each for each in value):
+        raise Error('expected a list of words for each command, such as [["redis-cli", "ping"]]')
+    commands = [list(map(word, each)) for each in value]
+    if any(COMMAND_WORD_END in each for command in commands for each in command):
+        raise Error("a word cannot hold the character 0x1f")
+    return ["", *("".join(each + COMMAND_WORD_END for each in command) for command in commands)]
+
+
 def value_items(table: Table, name: str, row: Setting) -> Iterator[Item]:
     value = table[row.key]
     is_list = isinstance(value, list) and row.form != "single"
@@ -75,6 +85,8 @@ def value_items(table: Table, name: str, row: Setting) -> Iterator[Item]:
     try:
         if row.form == "list" and not is_list:
             raise Error('expected a list, such as ["--port", "6379"]')
+        if row.form == "commands":
+            value = command_texts(value)
         for each in value if is_list else [value]:
             yield Item((name, row.key, text_of(row, each)), table, row.key)
     except Error as error:

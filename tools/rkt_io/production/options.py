@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0
-"""The options of the commands that judge a quote: provision, verify and keys serve."""
+"""The options of the commands that judge a quote: provision, verify, keys serve and exec."""
 
 import argparse
 import ipaddress
@@ -67,8 +67,10 @@ def seconds(text: str) -> float:
     return float(text)
 
 
-def add_evidence_options(parser: argparse.ArgumentParser, emulated_help: str) -> None:
-    source = parser.add_mutually_exclusive_group(required=True)
+def add_evidence_options(
+    parser: argparse.ArgumentParser, emulated_help: str, *, required: bool = True
+) -> None:
+    source = parser.add_mutually_exclusive_group(required=required)
     source.add_argument(
         "--collateral", metavar="FILE", type=Path, help="Intel's statements, as dcap-qvl's JSON"
     )

@@ -11,6 +11,7 @@ HEADER = struct.Struct("<II")
 OWNER = struct.Struct("<32sI")
 # In struct launch_disk_pin.
 PINNED_INTEGRITY = slice(48, 72)
+COMMAND_WORD_END = "\x1f"
 
 
 class Tag(IntEnum):
@@ -30,12 +31,15 @@ class Tag(IntEnum):
     KEY_SERVICE = 0x104
     ANCHOR_LAG = 0x105
     TLS_NAME = 0x106
+    ATTACH_KEY = 0x108
+    ATTACH_COMMAND = 0x109
 
 
 class Flag(IntFlag):
     PRODUCTION = 1
     CONSOLE = 2
     NETWORK = 4
+    ATTACH = 8
 
 
 def text_record(tag: Tag, text: str) -> bytes:
@@ -88,6 +92,11 @@ class Settings:
     def anchor_lag(self) -> int:
         values = (value for tag, value in self.records if tag == Tag.ANCHOR_LAG)
         return int.from_bytes(next(values, b""), "little")
+
+    def attach_commands(self) -> list[list[str]] | None:
+        """None if any command may be run."""
+        texts = self.texts(Tag.ATTACH_COMMAND)
+        return [each.split(COMMAND_WORD_END)[:-1] for each in texts[1:]] if texts else None
 
     def disks(self) -> list[Disk]:
         """The root first."""

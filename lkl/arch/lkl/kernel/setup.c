@@ -50,7 +50,7 @@ void __init setup_arch(char **command_line)
 	 */
 	snprintf(boot_command_line, COMMAND_LINE_SIZE,
 		 "dhash_entries=%lu ihash_entries=%lu thash_entries=%lu rcupdate.rcu_expedited=1 "
-		 "initramfs_async=0 loglevel=7",
+		 "initramfs_async=0 loglevel=7 nbd.nbds_max=0 nbd.max_part=0",
 		 memory / SZ_16K, memory / SZ_32K, memory / SZ_128K);
 	*command_line = boot_command_line;
 }

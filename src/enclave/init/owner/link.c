@@ -15,6 +15,7 @@
 #include "enclave/init/helper.h"
 #include "enclave/init/network/confinement.h"
 #include "enclave/init/supervise.h"
+#include "enclave/policy.h"
 
 #define HELPER_FOLDER "/provision"
 
@@ -82,7 +83,9 @@ struct records link_receive_frame(void)
 void link_owe_verdict(bool is_owed)
 {
 	owes_verdict = is_owed;
-	remove_files(HELPER_FOLDER);
+	/* The doorman uses its libraries. */
+	if (!enclave_has_door())
+		remove_files(HELPER_FOLDER);
 }
 
 void link_conclude(const char *failure)

@@ -21,10 +21,8 @@
 #include "enclave/init/supervise.h"
 #include "enclave/policy.h"
 
-/* As on a Debian host: select() stops at the first, and servers raise theirs to the second. */
-static const struct rlimit open_files = { .rlim_cur = 1024, .rlim_max = 524288 };
-
 static int terminal = -1;
+static long started_at;
 
 /* The child shares init's memory until it calls execve(), and leaves word of a failure here. */
 static volatile enum {
@@ -56,13 +54,16 @@ static int open_stream(enum launch_stream stream, const struct user *user)
 	return ioctl(control_fd, CONTROL_OPEN_STREAM, (unsigned long)stream);
 }
 
-static void connect_streams(const struct launch_streams *streams, const struct user *user)
+static void connect_streams(const struct launch_streams *streams, const struct user *user,
+			    bool keeps_output)
 {
 	int opened[LAUNCH_STREAM_NULL + 1] = { 0 };
 
 	for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++) {
 		enum launch_stream stream = streams->of_descriptor[fd];
 
+		if (fd == STDOUT_FILENO && keeps_output)
+			opened[LAUNCH_STREAM_NULL] = ioctl(control_fd, CONTROL_OPEN_NOWHERE);
 		if (!opened[stream])
 			opened[stream] = open_stream(stream, user);
 		if (opened[stream] < 0 || dup2(opened[stream], fd) < 0)
@@ -77,7 +78,8 @@ static bool set_up_child(const struct user *user)
 
 	sigemptyset(&none);
 	return !setpgid(0, 0) && (terminal < 0 || !tcsetpgrp(terminal, getpid())) &&
-	       !sigprocmask(SIG_SETMASK, &none, NULL) && !setrlimit(RLIMIT_NOFILE, &open_files) &&
+	       !sigprocmask(SIG_SETMASK, &none, NULL) &&
+	       !setrlimit(RLIMIT_NOFILE, &PROGRAM_OPEN_FILES) &&
 	       !syscall(SYS_setgroups, user->group_count, user->groups) &&
 	       !syscall(SYS_setgid, user->gid) && !syscall(SYS_setuid, user->uid);
 }
@@ -119,7 +121,6 @@ static void enter_production(const char *name)
 		executable_explain_failure(name, executable);
 	if (ioctl(control_fd, CONTROL_GUARD_SECRETS))
 		fail("cannot silence the kernel: %m");
-	link_conclude(NULL);
 }
 
 /* The limit is there only in a small enclave. In a large one, a program was just greedy. */
@@ -154,26 +155,37 @@ static void explain_lack_of_memory(const char *name, int status)
 			name);
 }
 
-void program_run(const struct description *description, const struct user *user)
+void program_prepare(const struct description *description, const struct user *user,
+		     bool keeps_output)
+{
+	connect_streams(&description->streams, user, keeps_output);
+	variables_set(description, user->home, terminal >= 0);
+}
+
+int program_run(const struct description *description, const struct user *user)
 {
 	char **arguments = description->arguments.items;
-	long started_at;
 	pid_t program;
-	int status;
 
-	connect_streams(&description->streams, user);
-	variables_set(description, user->home, terminal >= 0);
 	supervise_set_signals(description->stop_signal, description->reload_signal);
 	supervise_catch_up(terminal);
 	if (enclave_is_production())
 		enter_production(arguments[0]);
+	/* Before the owner hears it, who may then come to the door. */
+	ioctl(control_fd, CONTROL_NOTICE, (unsigned long)NOTICE_STARTED);
+	link_conclude(NULL);
 	program = start(arguments, user);
 	started_at = supervise_now_ms();
 	variables_wipe(description);
-	status = supervise(program, terminal, true);
+	return supervise(program, terminal, true);
+}
+
+void program_end(const struct description *description, int status)
+{
+	const char *name = description->arguments.items[0];
 
 	return_to_initramfs();
-	leftovers_stop(arguments[0], status, supervise_now_ms() - started_at);
-	explain_lack_of_memory(arguments[0], status);
+	leftovers_stop(name, status, supervise_now_ms() - started_at);
+	explain_lack_of_memory(name, status);
 	end(exit_status(status));
 }

@@ -16,6 +16,7 @@ const char *problem_text(const char *format, ...) __attribute__((format(printf, 
 setting_parser parse_program, parse_argument, parse_variable, parse_workdir, parse_user;
 setting_parser parse_hostname, parse_sysctl, parse_signal;
 setting_parser parse_owner_key, parse_secret_file, parse_secret_variable;
+setting_parser parse_attach_key, parse_attach_command;
 
 /* disks.c */
 setting_parser parse_mount_point, parse_root_hash, parse_offset, parse_sector_size;

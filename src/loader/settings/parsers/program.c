@@ -2,6 +2,7 @@
 /* Parses the settings of the program, and of the owner who supplies its secrets. */
 #include <ctype.h>
 #include <limits.h>
+#include <stdio.h>
 #include <string.h>
 
 #include "abi/signals.h"
@@ -142,4 +143,31 @@ const char *parse_secret_variable(const struct assignment *assignment)
 	if (!*name || strchr(name, '=') || has_space(name, strlen(name)))
 		return "expected a name without = or spaces";
 	return store_text(assignment, name);
+}
+
+const char *parse_attach_key(const struct assignment *assignment)
+{
+	const char *start = assignment->text + strspn(assignment->text, BLANKS), *problem;
+	__u8 key[sizeof(((struct signed_owner *)0)->key)];
+	char digits[2 * sizeof(key) + 1];
+	int size = strlen(start);
+
+	while (size && strchr(BLANKS, start[size - 1]))
+		size--;
+	problem = parse_owner_key(
+		&(struct assignment){ .text = text_format("%.*s", size, start), .field = key });
+	if (problem)
+		return problem;
+	for (size_t i = 0; i < sizeof(key); i++)
+		sprintf(digits + 2 * i, "%02x", key[i]);
+	*(const char **)assignment->field = text_format("%s", digits);
+	return NULL;
+}
+
+const char *parse_attach_command(const struct assignment *assignment)
+{
+	if (*assignment->text == COMMAND_WORD_END)
+		return "a command starts with the name of a program";
+	*(const char **)assignment->field = assignment->text;
+	return NULL;
 }

@@ -112,6 +112,7 @@ long vcpu_serve_call(struct vcpu *cpu)
 	case HOST_PCI_WRITE:
 	case HOST_PCI_NOTIFY:
 	case HOST_CONSOLE_NOTIFY:
+	case HOST_DOOR_NOTIFY:
 	case HOST_IO_CALL:
 	case HOST_NOTICE:
 	case HOST_QUOTING:

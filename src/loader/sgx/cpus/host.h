@@ -13,7 +13,7 @@
 struct enclave_host {
 	/* For struct host_boot. */
 	uint64_t flags;
-	const void *pci, *console, *launch, *debug;
+	const void *pci, *console, *launch, *debug, *door;
 	size_t launch_size;
 	/* Serves the host calls that are not about CPUs or pages. Its arguments are unchecked. */
 	long (*serve)(unsigned int cpu, unsigned long call, const unsigned long args[4]);

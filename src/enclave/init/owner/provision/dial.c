@@ -8,7 +8,6 @@
 #include <openssl/err.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/ioctl.h>
 #include <sys/param.h>
 #include <unistd.h>
 
@@ -28,11 +27,6 @@
 static struct control_quote quote;
 static struct frame *instance, *claim;
 static struct attested attested;
-
-static void tell_host(enum notice notice)
-{
-	ioctl(PROVISION_CONTROL_FD, CONTROL_NOTICE, (unsigned long)notice);
-}
 
 static void set_patience(int peer, int seconds)
 {

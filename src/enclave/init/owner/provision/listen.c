@@ -45,6 +45,7 @@ void listen_for_owner(const struct helper_orders *orders, SSL_CTX *tls, struct w
 	if (listen(listener, SOMAXCONN))
 		give_up("cannot listen on port %u: %m", orders->owner.port);
 	guard_secrets();
+	tell_host(NOTICE_AWAITS_OWNER);
 
 	while (!delivery) {
 		SSL_free(session);

@@ -18,7 +18,7 @@ int main(void)
 
 	signal(SIGPIPE, SIG_IGN);
 	hear_from_init(&orders, sizeof(orders));
-	tls = tls_server_new(orders.owner.key, &key);
+	tls = tls_server_new(orders.owner.key, 1, &key);
 	if (!tls)
 		give_up("OpenSSL cannot make a key");
 	if (orders.server_count)

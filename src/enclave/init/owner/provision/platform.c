@@ -22,6 +22,11 @@ void obtain_quote(struct control_quote *quote, const void *first, const void *se
 		give_up("the host gave no quote");
 }
 
+void tell_host(enum notice notice)
+{
+	ioctl(PROVISION_CONTROL_FD, CONTROL_NOTICE, (unsigned long)notice);
+}
+
 void guard_secrets(void)
 {
 	if (ioctl(PROVISION_CONTROL_FD, CONTROL_GUARD_SECRETS))

@@ -12,6 +12,8 @@
 /* The two halves make its REPORTDATA. */
 void obtain_quote(struct control_quote *quote, const void *first, const void *second);
 
+void tell_host(enum notice notice);
+
 /* From now on, the host does not hear why the run fails. */
 void guard_secrets(void);
 

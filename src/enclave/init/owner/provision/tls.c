@@ -59,12 +59,14 @@ static bool present(SSL_CTX *server, EVP_PKEY *pair)
 }
 
 /* The handshake then proves that the client holds the key. */
-static int is_owner(X509_STORE_CTX *store, void *owner)
+static int is_admitted(X509_STORE_CTX *store, void *keys)
 {
 	const EVP_PKEY *claimed = X509_get0_pubkey(X509_STORE_CTX_get0_cert(store));
 
-	if (claimed && EVP_PKEY_eq(claimed, owner) == 1)
-		return 1;
+	for (EVP_PKEY **key = keys; claimed && *key; key++) {
+		if (EVP_PKEY_eq(claimed, *key) == 1)
+			return 1;
+	}
 	X509_STORE_CTX_set_error(store, X509_V_ERR_CERT_REJECTED);
 	return 0;
 }
@@ -82,25 +84,31 @@ static bool restrict_protocol(SSL_CTX *server)
 	       SSL_CTX_set1_sigalgs_list(server, "ed25519");
 }
 
-SSL_CTX *tls_server_new(const uint8_t owner_key[PROVISION_KEY_SIZE], struct wireguard_key *key)
+SSL_CTX *tls_server_new(const uint8_t *admitted, unsigned int count, struct wireguard_key *key)
 {
-	EVP_PKEY *owner, *pair;
+	static EVP_PKEY *keys[SIGNED_MAX_ATTACH_KEYS + 1];
 	SSL_CTX *server;
+	EVP_PKEY *pair;
 	bool done;
 
-	if (!OPENSSL_init_ssl(OPENSSL_INIT_NO_LOAD_CONFIG, NULL))
+	if (count > SIGNED_MAX_ATTACH_KEYS || !OPENSSL_init_ssl(OPENSSL_INIT_NO_LOAD_CONFIG, NULL))
 		return NULL;
-	owner = EVP_PKEY_new_raw_public_key(EVP_PKEY_ED25519, NULL, owner_key, PROVISION_KEY_SIZE);
+	for (unsigned int i = 0; i < count; i++) {
+		keys[i] = EVP_PKEY_new_raw_public_key(EVP_PKEY_ED25519, NULL,
+						      admitted + i * PROVISION_KEY_SIZE,
+						      PROVISION_KEY_SIZE);
+		if (!keys[i])
+			return NULL;
+	}
 	pair = generate(key);
 	server = SSL_CTX_new(TLS_server_method());
-	done = owner && pair && server && restrict_protocol(server) && present(server, pair);
+	done = pair && server && restrict_protocol(server) && present(server, pair);
 	EVP_PKEY_free(pair);
 	if (!done) {
-		EVP_PKEY_free(owner);
 		SSL_CTX_free(server);
 		return NULL;
 	}
 	SSL_CTX_set_verify(server, SSL_VERIFY_PEER | SSL_VERIFY_FAIL_IF_NO_PEER_CERT, NULL);
-	SSL_CTX_set_cert_verify_callback(server, is_owner, owner);
+	SSL_CTX_set_cert_verify_callback(server, is_admitted, keys);
 	return server;
 }
