@@ -51,6 +51,8 @@ enum {
 	END
 };
 static unsigned long orders;
+/* Written before END. */
+static struct anchor_end last;
 static DECLARE_WAIT_QUEUE_HEAD(thread_queue);
 
 /* Only the thread writes the status. Each field stands alone. */
@@ -126,6 +128,20 @@ static bool has_something_to_say(void)
 	return is_behind || exchange.wants_piece || test_bit(END, &orders);
 }
 
+/* The service confirms the end only once it has all the parts, so each try sends them again. */
+static void add_last_words(struct anchor_message *request)
+{
+	request->reason = last.words.status;
+	memcpy(request->piece, last.words.cause, sizeof(request->piece));
+	while (last.words.has_output && request->size < ANCHOR_OUTPUT_PARTS) {
+		struct anchor_message part = { .size = request->size + 1 };
+
+		memcpy(part.piece, last.words.output + request->size++ * sizeof(part.piece),
+		       sizeof(part.piece));
+		datagram_send(socket, &settings.session, &settings.servers[exchange.server], &part);
+	}
+}
+
 static void ask(void)
 {
 	/* The order comes first, so that a request which ends the run has its last commits. */
@@ -147,6 +163,8 @@ static void ask(void)
 	exchange.due = exchange.last_sent +
 		       min(patience << min(exchange.tries, 8U), (unsigned long)MOST_PATIENCE);
 	exchange.tries++;
+	if (request.has_ended)
+		add_last_words(&request);
 	datagram_send(socket, &settings.session, &settings.servers[exchange.server], &request);
 }
 
@@ -239,14 +257,14 @@ static long report_status(struct anchor_status __user *to)
 	return copy_to_user(to, &now, sizeof(now)) ? -EFAULT : 0;
 }
 
-static long end_run(const struct anchor_commits __user *from)
+static long end_run(const struct anchor_end __user *from)
 {
-	struct anchor_commits last;
-
+	if (test_bit(END, &orders))
+		return -EALREADY;
 	if (copy_from_user(&last, from, sizeof(last)))
 		return -EFAULT;
 	for_each_disk(disk)
-		raise_durable(disk, last.of_disk[disk - disks]);
+		raise_durable(disk, last.commits.of_disk[disk - disks]);
 	give_order(END);
 	return 0;
 }
@@ -267,7 +285,7 @@ static long anchor_ioctl(struct file *file, unsigned int command, unsigned long 
 		give_order(STOP_HOLDING);
 		return 0;
 	case ANCHOR_END:
-		return end_run((struct anchor_commits __user *)argument);
+		return end_run((struct anchor_end __user *)argument);
 	default:
 		return -ENOTTY;
 	}

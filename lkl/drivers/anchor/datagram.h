@@ -11,13 +11,17 @@
 struct anchor_message {
 	u64 number;
 	u16 has_ended;
-	u16 reason; /* an answer's, if it refuses */
+	u16 reason; /* an answer's, if it refuses; the last request's has a bad exit status */
 	/* A request names the run's newest certificate, and where the piece that it lacks starts.
 	 */
 	u32 serial, offset;
-	u32 size; /* of all of the certificate, if `piece` has a part */
+	/*
+	 * In an answer: of all of the certificate, if `piece` has a part. In the last request: how
+	 * many parts of the output came before. In one of those, whose number is 0: which, from 1.
+	 */
+	u32 size;
 	struct anchor_commits commits;
-	char piece[240];
+	char piece[ANCHOR_PIECE_SIZE];
 };
 
 /* A datagram that cannot be sent counts as lost. */

@@ -45,6 +45,23 @@ struct anchor_certificate {
 	char pem[ANCHOR_MAX_CERTIFICATE];
 };
 
+#define ANCHOR_PIECE_SIZE 240
+#define ANCHOR_OUTPUT_PARTS 16
+
+/* Text is padded with NULs. */
+struct anchor_last_words {
+	__u32 status; /* 0 if there is nothing to tell */
+	__u32 has_output;
+	char cause[ANCHOR_PIECE_SIZE];
+	/* All of it is sent, so that the host does not learn how much there is. */
+	char output[ANCHOR_OUTPUT_PARTS * ANCHOR_PIECE_SIZE];
+};
+
+struct anchor_end {
+	struct anchor_commits commits;
+	struct anchor_last_words words;
+};
+
 #define ANCHOR_STATUS _IOR('A', 0, struct anchor_status)
 /* (struct anchor_certificate) */
 #define ANCHOR_TAKE_CERTIFICATE _IO('A', 1)
@@ -53,6 +70,6 @@ struct anchor_certificate {
 /* Lets flushes end unanchored. Only for when no process is left that could tell anybody. */
 #define ANCHOR_STOP_HOLDING _IO('A', 3)
 /* Anchors the last commits, and releases the lease. */
-#define ANCHOR_END _IOW('A', 4, struct anchor_commits)
+#define ANCHOR_END _IOW('A', 4, struct anchor_end)
 
 #endif

@@ -19,6 +19,7 @@ static struct control_end report;
 /* How much of the report's message is taken, the NUL after each line included. */
 static size_t message_size;
 static bool has_failed, has_loss;
+static int given_status;
 static void (*shutdown_hook)(struct launch_result *result);
 
 /* What does not fit is cut off. */
@@ -69,12 +70,18 @@ void end_set_shutdown(void (*shut_down)(struct launch_result *result))
 	shutdown_hook = shut_down;
 }
 
+int end_status(void)
+{
+	return !given_status && has_loss ? STATUS_RUNTIME_FAILURE : given_status;
+}
+
 void end(int status)
 {
+	given_status = status;
 	has_failed = status == STATUS_RUNTIME_FAILURE && message_size;
 	if (shutdown_hook)
 		shutdown_hook(&report.result);
-	report.status = !status && has_loss ? STATUS_RUNTIME_FAILURE : status;
+	report.status = end_status();
 	ioctl(control_fd, CONTROL_END, &report);
 	_exit(STATUS_RUNTIME_FAILURE);
 }

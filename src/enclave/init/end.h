@@ -14,6 +14,9 @@ void end_set_shutdown(void (*shut_down)(struct launch_result *result));
 
 void end(int status) __attribute__((noreturn));
 
+/* While the run is wound down: its exit status as things stand. */
+int end_status(void);
+
 /* The loader prints the line. If %m stands for ENOMEM, the line also names --memory. */
 void end_saying(int status, const char *format, ...)
 	__attribute__((noreturn, format(printf, 2, 3)));

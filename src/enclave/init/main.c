@@ -75,7 +75,7 @@ int main(void)
 	disks_allow_writes();
 	root_assemble(&description, root_lacks_something);
 	secret_files_write(&description, user.uid, user.gid);
-	program_prepare(&description, &user, has_door);
+	program_prepare(&description, &user, has_door || description.reports_output);
 	door_open(&description, &user);
 	status = program_run(&description, &user);
 	door_close();

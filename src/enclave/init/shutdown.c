@@ -30,7 +30,7 @@ void shut_down(struct launch_result *result)
 	disks_close();
 	if (enclave_is_production() && disks_found_altered())
 		end_give_reason(REASON_ALTERED);
-	anchoring_end();
+	anchoring_end(result);
 	linger();
 	disks_report(result);
 	result->rx_packets = read_number("/sys/class/net/" CARD "/statistics/rx_packets", "");

@@ -255,6 +255,9 @@ static bool check_key_service(const struct reading *reading)
 	if (!options->uses_key_service && options->has_anchor_lag)
 		return blame(reading, item_find(owner, "anchor-lag"),
 			     "anchor-lag needs `key-service = true`");
+	if (!options->uses_key_service && options->reports_output)
+		return blame(reading, item_find(owner, "report-output"),
+			     "report-output needs `key-service = true`");
 	if (!options->uses_key_service && tls)
 		return blame(
 			reading, tls,

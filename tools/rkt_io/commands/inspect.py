@@ -33,6 +33,7 @@ def run(arguments: argparse.Namespace) -> None:
         "key_service": bundle.has(Tag.KEY_SERVICE),
         "anchor_lag": bundle.anchor_lag() if bundle.has(Tag.KEY_SERVICE) else None,
         "tls_names": bundle.texts(Tag.TLS_NAME),
+        "report_output": bundle.has(Tag.REPORT_OUTPUT),
         "attach_keys": bundle.texts(Tag.ATTACH_KEY),
         "attach_commands": bundle.attach_commands(),
         "secret_files": bundle.texts(Tag.SECRET_FILE),

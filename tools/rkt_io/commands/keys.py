@@ -113,10 +113,14 @@ def run_list(arguments: argparse.Namespace) -> None:
 
 
 def run_log(arguments: argparse.Namespace) -> None:
-    from ..keys import audit
+    from ..keys import audit, outputs
 
-    with opened(arguments) as (database, _):
-        for line in audit.lines(database, arguments.instance):
+    with opened(arguments) as (database, folder):
+        for line in (
+            outputs.lines(database, folder, arguments.instance)
+            if arguments.output
+            else audit.lines(database, arguments.instance)
+        ):
             print(line)
 
 
@@ -216,6 +220,11 @@ def register(commands: Commands) -> None:
 
     parser = command("log", "print the audit log", run_log, "The oldest entry comes first.")
     add_instance(parser, "only this one's entries")
+    parser.add_argument(
+        "--output",
+        action="store_true",
+        help="print the last lines of runs that ended badly instead, which may hold secrets",
+    )
 
     parser = command(
         "retire",

@@ -86,6 +86,8 @@ class AnchorServer:
                 say(f"cannot anchor: {error}")
             return
         for request, answer in zip(received, answers, strict=True):
+            if not answer:
+                continue
             sealed = datagram.seal(datagram.ANSWER, request.session, request.key, answer)
             try:
                 source.sendmsg([sealed], from_same_address(request.ancillary), 0, request.sender)

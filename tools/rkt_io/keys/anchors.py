@@ -5,7 +5,7 @@ import time
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from . import audit, certificates
+from . import audit, certificates, outputs
 from .audit import Entry
 from .database import Database
 from .datagram import COMMITS, PIECE_SIZE, WANTS_NO_PIECE, Message
@@ -35,7 +35,8 @@ class Batch:
         self._heard: dict[str, Lease] = {}
         self.entries: list[Entry] = []
 
-    def record(self, requests: Sequence[Request]) -> list[Message]:
+    def record(self, requests: Sequence[Request]) -> list[Message | None]:
+        """None stands for a request that gets no answer."""
         database, sessions = self._database, {session for session, _ in requests}
         # A claim that commits first takes the row out of this result, and a later one waits for us.
         rows = database.rows(
@@ -44,7 +45,9 @@ class Batch:
             *sessions,
         )
         leases = {row[0]: Lease(*row[1:]) for row in rows}
-        answers = [self._answer(leases.get(session), request) for session, request in requests]
+        answers = [
+            self._take(leases.get(session), session, request) for session, request in requests
+        ]
         database.run_for_each(
             "UPDATE disks SET anchored = ? WHERE instance = ? AND slot = ? AND anchored < ?",
             self._commits,
@@ -54,6 +57,30 @@ class Batch:
             [(lease.state, lease.number, self._now, name) for name, lease in self._heard.items()],
         )
         return answers
+
+    def _take(self, lease: Lease | None, session: bytes, request: Message) -> Message | None:
+        is_running = lease and lease.state == "running"
+        if request.size and not request.has_ended:
+            if lease and is_running and request.size <= outputs.PARTS:
+                outputs.add_part(
+                    *(self._database, self._folder, lease.instance, session),
+                    *(request.size - 1, request.piece),
+                )
+                outputs.drop_old(self._database, lease.instance)
+            return None
+        # Its commits count, but not its number: a copy may yet come after the missing parts.
+        if request.size and is_running and not outputs.is_whole(self._database, session):
+            self._answer(lease, request._replace(number=0, has_ended=0))
+            return None
+        return self._answer(lease, request)
+
+    def _log_end(self, name: str, request: Message) -> None:
+        if request.reason:
+            cause = request.piece.rstrip(b"\0").decode(errors="replace")
+            hint = "`rkt-io keys log --output` has its last lines" if request.size else ""
+            detail = "; ".join(filter(None, (f"status {request.reason}", cause, hint)))
+            self._log(Entry(name, "failed", detail))
+        self._log(Entry(name, "ended", "all that it wrote is anchored"))
 
     def _answer(self, lease: Lease | None, request: Message) -> Message:
         commits = COMMITS.unpack(request.commits)
@@ -69,7 +96,7 @@ class Batch:
             self._heard[name] = lease
             if request.has_ended:
                 lease.state = "ended"
-                self._log(Entry(name, "ended", "all that it wrote is anchored"))
+                self._log_end(name, request)
             # One that replaced a certificate on its way might never arrive either.
             elif has_latest and lease.renew_at and lease.renew_at <= self._now:
                 certificates.renew(self._database, self._folder, name, self._lifetime)

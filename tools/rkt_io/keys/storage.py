@@ -37,6 +37,10 @@ TABLES = {
     "certificates": "instance TEXT PRIMARY KEY, pem BYTEA NOT NULL",
     "collateral": """
         platform TEXT PRIMARY KEY, fetched DOUBLE PRECISION NOT NULL, json TEXT NOT NULL""",
+    # The last lines of a run, in wrapped parts.
+    "outputs": """
+        instance TEXT NOT NULL, session BYTEA NOT NULL, part INTEGER NOT NULL,
+        time DOUBLE PRECISION NOT NULL, text BYTEA NOT NULL, PRIMARY KEY (session, part)""",
     "log": """
         time DOUBLE PRECISION NOT NULL, instance TEXT NOT NULL, event TEXT NOT NULL,
         detail TEXT NOT NULL, repeats INTEGER NOT NULL, is_strangers INTEGER NOT NULL,

@@ -31,6 +31,7 @@ class Tag(IntEnum):
     KEY_SERVICE = 0x104
     ANCHOR_LAG = 0x105
     TLS_NAME = 0x106
+    REPORT_OUTPUT = 0x107
     ATTACH_KEY = 0x108
     ATTACH_COMMAND = 0x109
 

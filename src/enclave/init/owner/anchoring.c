@@ -13,6 +13,7 @@
 #include "enclave/init/disks/disks.h"
 #include "enclave/init/end.h"
 #include "enclave/init/network/confinement.h"
+#include "enclave/init/owner/last_words.h"
 #include "enclave/init/owner/secret_files.h"
 #include "enclave/init/supervise.h"
 
@@ -97,6 +98,8 @@ void anchoring_start(const struct description *description, const struct anchor_
 		fail("cannot start to anchor the disks: %m");
 	close(request.socket);
 	supervise_watch(anchor_fd, attend);
+	if (description->reports_output)
+		last_words_keep_output();
 }
 
 static bool is_out_of_patience(long since)
@@ -123,10 +126,10 @@ void anchoring_reap(void)
 	ioctl(anchor_fd, ANCHOR_STOP_HOLDING);
 }
 
-void anchoring_end(void)
+void anchoring_end(const struct launch_result *result)
 {
 	struct pollfd news = { .fd = anchor_fd, .events = POLLIN };
-	struct anchor_commits last = { 0 };
+	static struct anchor_end last;
 	long start = supervise_now_ms();
 	struct anchor_status status;
 	struct fresh_status disk;
@@ -135,8 +138,9 @@ void anchoring_end(void)
 		return;
 	for (unsigned int i = 0; i < disk_count; i++) {
 		if (disks_fresh_status(i, &disk))
-			last.of_disk[i] = disk.commit;
+			last.commits.of_disk[i] = disk.commit;
 	}
+	last_words_gather(&last.words, result);
 	ioctl(anchor_fd, ANCHOR_END, &last);
 	while (status = read_status(),
 	       !status.has_ended && !status.reason && !is_out_of_patience(start))

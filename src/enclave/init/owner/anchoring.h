@@ -16,6 +16,6 @@ void anchoring_start(const struct description *description, const struct anchor_
 void anchoring_reap(void);
 
 /* Once the disks are closed: has their last commits anchored, or reports that as a loss. */
-void anchoring_end(void);
+void anchoring_end(const struct launch_result *result);
 
 #endif
