@@ -45,6 +45,8 @@ def other_units(build: Path) -> Iterator[Unit]:
         parts += [("spdk", "SPDK"), ("dpdk", "DPDK")]
     for folder, name in parts:
         for rule in (build / folder).rglob("*.d"):
+            if rule.is_relative_to(build / "init/door/agent"):
+                continue
             words = rule.read_text().replace("\\\n", " ").split()
             if rule.with_suffix(".o").exists() and (source := REPOSITORY / words[1]).exists():
                 yield OURS if is_ours(source, build) else name, rule.with_suffix(".o"), source
@@ -92,6 +94,9 @@ def main(build: Path) -> None:
         debians: Size = (None, code_size(sorted(folder.glob("*.so*"))))
         print_row(f"With {purpose}: our helper", [ours, ours])
         print_row(f"With {purpose}: Debian's libraries", [debians, debians])
+    door = set(REPOSITORY.glob("src/enclave/init/door/*/*.c"))
+    size: Size = (count_lines(door), code_size([build / "init/agent", build / "init/doorman"]))
+    print_row("With a door: the agent and the doorman", [size, size])
 
 
 if __name__ == "__main__":

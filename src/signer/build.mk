@@ -34,7 +34,7 @@ PRODUCTS += $(BIN)/rkt-io-bundle $(LIB)/settings.json \
 	$(addprefix $(LIB)/,init.packages unlock.packages provision.packages)
 
 .PHONY: trusted-base
-trusted-base: $(addprefix $(LIB)/,enclave.elf init.cpio unlock.cpio provision.cpio)
+trusted-base: $(addprefix $(LIB)/,enclave.elf init.cpio unlock.cpio provision.cpio attach.cpio)
 	@$(PYTHON) tools/trusted_base.py $(B)
 
 .PHONY: configuration-reference

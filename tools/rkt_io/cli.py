@@ -4,7 +4,6 @@
 import argparse
 import importlib
 import os
-import pkgutil
 import signal
 import sys
 from collections.abc import Sequence
@@ -67,7 +66,8 @@ def build_parser(first_word: str = "") -> argparse.ArgumentParser:
         "--version", action="version", version=f"rkt-io {__version__}", help="print the version"
     )
     choices = commands.subcommands(parser)
-    names = [module.name for module in pkgutil.iter_modules(commands.__path__)]
+    files = sorted(os.listdir(commands.__path__[0]))
+    names = [file[:-3] for file in files if file.endswith(".py") and file != "__init__.py"]
     for name in [first_word] if first_word in names and "_" not in first_word else names:
         importlib.import_module(f"{commands.__name__}.{name}").register(choices)
     return parser

@@ -9,7 +9,6 @@ from typing import TYPE_CHECKING
 
 from ..host import Error
 from ..values import BadValue
-from . import verifier
 
 if TYPE_CHECKING:
     from .evidence import Risks
@@ -98,6 +97,8 @@ def add_evidence_options(
 
 def risks_of(arguments: argparse.Namespace) -> "Risks":
     """Call it before evidence.py is imported, since it finds the library for that."""
+    from . import verifier
+
     if not verifier.is_importable():
         raise Error("verifying a quote needs the library dcap-qvl; run `rkt-io install-verifier`")
     from .evidence import Risks
