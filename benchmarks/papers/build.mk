@@ -11,6 +11,11 @@ $(eval $(call debian_tree,papers-ycsb,openjdk-17-jre-headless))
 # The curl and nginx of Debian 12 have no HTTP/3.
 $(eval $(call debian_tree,papers-quic,--suite trixie curl nginx))
 
+$(eval $(call debian_tree,papers-thesis,dbench fio libsqlite3-0))
+$(eval $(call debian_tree,slim-nginx,nginx))
+$(eval $(call debian_tree,slim-redis,redis-server))
+$(eval $(call debian_tree,slim-memcached,memcached))
+
 # Not our code, so not our warnings.
 $(PAPERS)/speedtest1: $(SQLITE_STAMP)
 	@mkdir -p $(@D)
@@ -38,10 +43,12 @@ $(eval $(call papers_root,main,benchmarks/papers/tunnel.sh $(PAPERS)/speedtest1 
 	$(B)/benchmarks/programs/datagrams-glibc))
 $(eval $(call papers_root,ycsb,$(PAPERS)/jars/RedisOverTls.class))
 $(eval $(call papers_root,quic,))
+$(eval $(call papers_root,thesis,$(PAPERS)/speedtest1))
 
 $(eval $(call debian_tree,sshd,openssh-server))
 TEST_PRODUCTS += $(PAPERS)/main.img $(call debian_stamp,sshd)
 
-.PHONY: papers-main papers-ycsb papers-quic
+.PHONY: papers-main papers-ycsb papers-quic papers-thesis
 papers-main: all $(BENCH_PRODUCTS) $(PAPERS)/main.img $(B)/venv/installed
-papers-ycsb papers-quic: papers-%: $(PAPERS)/%.img
+papers-ycsb papers-quic papers-thesis: papers-%: $(PAPERS)/%.img
+papers-thesis: $(call debian_stamp,slim-nginx slim-redis slim-memcached mariadb postgres)

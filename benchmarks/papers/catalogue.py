@@ -8,15 +8,17 @@ from pathlib import Path
 
 from support.runtime import REPOSITORY
 
-from . import servers, settings, storage, streams
+from . import attaching, servers, settings, slimming, storage, streams
 from .experiment import Experiment
 
-DESCRIPTION = """Run the experiments of the rkt-io and RAKIS papers, and write their figures and
-index.html. A second run goes on where the first one stopped. Exits with 1 if a panel failed."""
+DESCRIPTION = """Run the experiments of the rkt-io, RAKIS, CNTR and VMSH papers, and write their
+figures and index.html. A second run goes on where the first one stopped. Exits with 1 if a
+panel failed."""
 
 
 def all_experiments(quick: bool) -> list[Experiment]:
-    found = (each for module in (storage, streams, servers) for each in module.experiments(quick))
+    modules = (storage, streams, servers, attaching, slimming)
+    found = (each for module in modules for each in module.experiments(quick))
     return sorted(found, key=lambda experiment: experiment.name)
 
 

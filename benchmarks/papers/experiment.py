@@ -12,7 +12,10 @@ from .systems import System
 
 @dataclass(frozen=True)
 class Panel:
-    """One figure of a paper, named by its number there. Those of RAKIS start with an r."""
+    """One figure of a paper, named by its number there. Those of RAKIS start with an r.
+
+    Those of CNTR and VMSH start with a t, and have numbers of ours.
+    """
 
     name: str
     title: str

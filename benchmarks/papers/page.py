@@ -32,6 +32,7 @@ host calls. CPU time is that of the system's processes, with the host's threads 
 without the clients.</p>"""
 RKT_IO_PAPER = "rkt-io (Thalheim et al., EuroSys 2021), on two i9-9900K with SGX, 40 GbE and NVMe"
 RAKIS_PAPER = "RAKIS (Alharthi et al., EuroSys 2025), on a 48-core Xeon with SGX and 25 GbE"
+THESIS = "CNTR (Thalheim et al., USENIX ATC 2018) and VMSH (Thalheim et al., EuroSys 2022), no SGX"
 
 
 def cells(tag: str, *texts: str) -> str:
@@ -69,7 +70,7 @@ def section(
     yield f'<a href="{name}.tsv">The raw runs</a>.</p>'
     yield f'<div class="pair"><img src="{name}.png" alt="The plot of the table below">'
     yield f"<aside><h3>Published, not measured here</h3><p>{escape(panel.published)}</p>"
-    paper = RAKIS_PAPER if panel.name.startswith("r") else RKT_IO_PAPER
+    paper = {"r": RAKIS_PAPER, "t": THESIS}.get(panel.name[0], RKT_IO_PAPER)
     yield f"<p><small>{paper}</small></p></aside></div>"
     yield from table(panel, series)
     if record.left_out:

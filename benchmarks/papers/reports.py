@@ -103,6 +103,11 @@ def redis_benchmark(report: str, operations: int) -> Load:
     return Load(operations, float(rows[0]["rps"]))
 
 
+def dbench(report: str) -> float:
+    """In MiB/s. Its MB has a million bytes."""
+    return float(find(r"Throughput ([\d.]+) MB/sec", report)[1]) * 1e6 / (1 << 20)
+
+
 def speedtest1(report: str, test: str, runs: int) -> float:
     """The mean time of a test, in ms."""
     times = re.findall(rf" {re.escape(test)}\.* +([\d.]+)s$", report, re.M)

@@ -29,7 +29,7 @@ class Root:
         return FOLDER / f"{self.name}.img"
 
 
-MAIN, YCSB, QUIC = Root("main"), Root("ycsb"), Root("quic")
+MAIN, YCSB, QUIC, THESIS = Root("main"), Root("ycsb"), Root("quic"), Root("thesis")
 
 
 def build(root: Root, extras: list[Path]) -> None:

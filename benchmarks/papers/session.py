@@ -98,7 +98,8 @@ class Session:
         prefix = "uring:" if system.on_uring else ""
         options: list[Argument] = ["--sgx", site.sgx, "--memory", "4G", *system.options]
         options += ["--sgx-costs", "on"] if site.sgx == "emulated" else []
-        options += ["--read-only", "--host-cache", "off", "--workdir", "/data"]
+        options += ["--read-only", "--workdir", "/data"]
+        options += ["--host-cache", "on" if system.host_cache else "off"]
         by_spdk = not system.on_uring and "--io" not in system.options
         options += site.disk.for_enclave(prefix, by_spdk=by_spdk)
         options += self.link.options if self.link else []

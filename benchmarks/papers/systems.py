@@ -21,6 +21,7 @@ class System:
     # Further options for rkt-io-run.
     options: tuple[str, ...] = ()
     on_uring: bool = False
+    host_cache: bool = False
     through_tunnel: bool = False
     # What its shell runs first.
     prelude: str = ""
