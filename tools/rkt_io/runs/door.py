@@ -36,7 +36,8 @@ def through_command(via: str, name: str) -> Iterator[socket.socket]:
     ours, theirs = socket.socketpair()
     with ours:
         with theirs:
-            relay = subprocess.Popen([*words, "rkt-io", "relay", name], stdin=theirs, stdout=theirs)
+            words += ["rkt-io", "relay", name]
+            relay = subprocess.Popen(words, stdin=theirs.fileno(), stdout=theirs.fileno())
         try:
             try:
                 sockets.ask(ours, name, "door")
