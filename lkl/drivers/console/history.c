@@ -66,18 +66,23 @@ static ssize_t history_read(struct file *file, char __user *to, size_t size, lof
 
 static loff_t history_seek(struct file *file, loff_t offset, int whence)
 {
-	guard(spinlock)(&lock);
 	if (whence != SEEK_END || offset > 0)
 		return -EINVAL;
-	return file->f_pos = max_t(loff_t, written + offset, oldest());
+	spin_lock(&lock);
+	file->f_pos = max_t(loff_t, written + offset, oldest());
+	spin_unlock(&lock);
+	return file->f_pos;
 }
 
 static __poll_t history_poll(struct file *file, poll_table *table)
 {
-	poll_wait(file, &readers, table);
+	bool has_more;
 
-	guard(spinlock)(&lock);
-	return file->f_pos < written ? EPOLLIN : 0;
+	poll_wait(file, &readers, table);
+	spin_lock(&lock);
+	has_more = file->f_pos < written;
+	spin_unlock(&lock);
+	return has_more ? EPOLLIN : 0;
 }
 
 static const struct file_operations history_operations = {
