@@ -6,6 +6,7 @@ import os
 import select
 import statistics
 import subprocess
+import termios
 import time
 from collections.abc import Iterator, Sequence
 
@@ -52,6 +53,8 @@ def at_prompt(command: Sequence[Argument]) -> Iterator[Keyboard]:
     """The command has shown the prompt of root's shell, on a terminal of its own."""
     ours, device = os.openpty()
     try:
+        # So that the line is never drawn again.
+        termios.tcsetwinsize(device, (24, 2 * KEYS))
         words = ["setsid", "--ctty", *command]
         with subprocess.Popen(words, stdin=device, stdout=device, stderr=device) as process:
             try:

@@ -24,8 +24,8 @@ NAME = f"reproduce-{os.getpid()}"
 NAMED = replace(DIRECT, options=("--name", NAME))
 IDLE = replace(NAMED, name="rkt-io beside an idle shell")
 BUSY = replace(NAMED, name="rkt-io beside a busy shell")
-BOOT_DISK = replace(NAMED, name="a boot disk", host_cache=True)
-ATTACHED_DISK = replace(NAMED, name="an attached disk", host_cache=True)
+BOOT_DISK = replace(NAMED, name="rkt-io, a boot disk", host_cache=True)
+ATTACHED_DISK = replace(NAMED, name="rkt-io, an attached disk", host_cache=True)
 # As somebody who searches through the tools' files again and again.
 SEARCH = "echo go''ing; while :; do grep -r -c nowhere /usr/share > /dev/null; done\n"
 

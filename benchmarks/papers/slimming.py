@@ -23,8 +23,8 @@ from .session import Cost, Session
 from .systems import NATIVE
 
 NAME = f"slimming-{os.getpid()}"
-WHOLE = replace(NATIVE, name="with its packages' tools")
-SLIM = replace(NATIVE, name="only what the server reads")
+WHOLE = replace(NATIVE, name="rkt-io, with the packages' tools")
+SLIM = replace(NATIVE, name="rkt-io, only what the server reads")
 SIZES = Panel(
     *("t5", "The files in a server's image", "MiB", "image"),
     "CNTR: 66.6% smaller on average, over the 50 most popular images of Docker's.",
