@@ -70,6 +70,9 @@ void receive_tree(const char *top, const char *shown, const struct owner *owner)
 /* A file that goes into a folder is called `name` there. `owner` is USER[:GROUP], or empty. */
 void put_tree(const char *destination, const char *name, const char *owner);
 
+/* Checks all the paths first. They are absolute, and end with a name. `flags` has rm's r and f. */
+void remove_paths(const char *flags, char **paths, int count);
+
 /* The rest needs the image as a raw disk. */
 
 void replay_journal(void);

@@ -103,6 +103,8 @@ static void obey(int count, char **words)
 			receive_tree("/", "", NULL);
 		else if (is_command(words, count, "put", 3))
 			put_tree(words[2], words[3], words[4]);
+		else if (count > 3 && !strcmp(words[1], "remove"))
+			remove_paths(words[2], words + 3, count - 3);
 		else
 			fail("the agent is from another release of rkt-io");
 	}

@@ -236,3 +236,34 @@ def test_a_forged_image_cannot_make_get_write_outside(tmp_path, path):
         extract(top, iter(entries), io.BytesIO(bytes(16)), tmp_path / "new", print)
     assert (outside / "victim").read_text() == "precious"
     assert (outside / "victim").stat().st_nlink == 1
+
+
+def test_rm(user, encrypted):
+    disk = encrypted
+    for name in ODD_NAMES:
+        user.write(f"top/{name}/{name}", "x")
+    (user / "top/link").symlink_to("/etc")
+    (user / "top/here").symlink_to(".")
+    disk("put", "top", "/top")
+    before = user.listing(disk.path, *disk.options)
+    disk.refused("rm /data /missing", "/missing: No such file")
+    disk.refused("rm /data /top", "/top is a folder", "--recursive")
+    disk.refused("rm -f /data /data/x", "Not a directory")
+    for path in ("/", "//", "/top/..", "/top/./"):
+        disk.refused(f"rm -r {path}", "name what is to go")
+    assert user.listing(disk.path, *disk.options) == before
+
+    disk("rm", "-rf", "top/link/", "/missing", "/top/here", "/top/here/a b", "/top/a b/a b")
+    after = user.listing(disk.path, *disk.options)
+    assert before.keys() - after.keys() == {"top/link", "top/here", "top/a b", "top/a b/a b"}
+    disk("rm", "-r", "/top", "/top")
+    assert set(user.listing(disk.path, *disk.options)) == {p for p in before if p[:3] != "top"}
+    disk.check()
+
+
+def test_rm_makes_room_in_a_full_image(user, encrypted):
+    disk, free_size = encrypted, encrypted.free_size()
+    result = user.run(*disk.options, disk.path, "sh", "-c", "yes > /filler")
+    assert "No space left" in result.stderr
+    disk("rm", "/filler")
+    assert disk.free_size() > free_size - MIB

@@ -106,3 +106,61 @@ def test_a_library_path_need_not_be_utf8(tmp_path):
     (tmp_path / "a.c").write_text("int main(void) { return 0; }")
     run_tool("gcc", tmp_path / "a.c", f"-Wl,-rpath,{folder}", "-o", tmp_path / "a")
     assert read_elf(str(tmp_path / "a")).runpath == [folder]
+
+
+def test_put_adds_a_program_and_renews_it_with_its_own_libraries(user):
+    def build(answer):
+        source = f"int value(void) {{ return {answer}; }}"
+        compile_c(user, "libs/libvalue.so", source, "-shared", "-fPIC")
+        source = f"int value(void); int main(void) {{ return value() + {answer}; }}"
+        compile_c(user, "answer", source, f"-L{user / 'libs'}", "-lvalue")
+
+    user.image("create", "a.img", "--program", "busybox", "--encrypt", "--key-file", "key")
+    user.variables["LD_LIBRARY_PATH"] = str(user / "libs")
+    key = ("--key-file", "key")
+    for answer in (3, 5):
+        build(answer)
+        user.image("put", "a.img", *key, "--program", "./answer", "--program", "sqlite3")
+        script = "sqlite3 :memory: 'select 6 * 7' && answer"
+        result = user.run(*key, "a.img", "sh", "-c", script)
+        assert (result.stdout, result.status) == ("42\n", 2 * answer)
+    user.check("a.img", "key")
+
+    libc = "/usr/lib/x86_64-linux-gnu/libc.so.6"
+    user.image("put", "a.img", "-", libc, *key, stdin=b"the image's own")
+    user.image("put", "a.img", *key, "--program", "true")
+    assert user.read("a.img", libc, *key) == b"the image's own"
+    user.refused(["put", "a.img", *key, "--program", "no-such"], "not on this host's PATH")
+    user.refused(["put", "a.img", *key, "--program", "true", "/bin"], "leave out SRC and DEST")
+    user.refused(["put", "a.img", *key, "answer"], "SRC DEST, or --program")
+
+
+def test_copied_shared_objects_get_their_libraries(user):
+    """As in a wheel: one library comes with the module, one from the host, and one is nowhere."""
+    shared = ("-shared", "-fPIC", "-Wl,--no-as-needed")
+    source = "int sqlite3_libversion_number(); int major() { return sqlite3_libversion_number(); }"
+    compile_c(user, "site/pkg.libs/libown-1a2b.so.1", source, *shared, "-lsqlite3")
+    compile_c(
+        *(user, "site/pkg/module.so", "int major(); int run() { return major() / 1000000; }"),
+        *(*shared, f"-L{user / 'site/pkg.libs'}", "-l:libown-1a2b.so.1"),
+        "-Wl,-rpath,$ORIGIN/../pkg.libs",
+    )
+    compile_c(user, "rare/librare.so", "int rare;", *shared)
+    compile_c(user, "site/pkg/extra.so", "int extra;", *shared, f"-L{user / 'rare'}", "-lrare")
+    user.write("site/pkg/fake.so", "no ELF file")
+    source = """#include <dlfcn.h>
+        int main() {
+            return ((int (*)())dlsym(dlopen("/app/pkg/module.so", RTLD_NOW), "run"))();
+        }"""
+    compile_c(user, "host", source)
+
+    result = user.image("create", "a.img", "--program", "./host", "--copy", "site:/app")
+    assert "extra.so needs librare.so, which neither the image nor this host has" in result.stderr
+    assert user.run("a.img", "host").status == 3
+    names = [path for path in user.listing("a.img") if "libown-1a2b.so.1" in path]
+    assert names == ["app/pkg.libs/libown-1a2b.so.1", "app/pkg.libs/libown-1a2b.so.1.c"]
+
+    # Neither a disk of data nor a system without that libc has any use for them.
+    for more in ((), ("--program", "busybox")):
+        user.image("create", "--force", "b.img", *more, "--copy", "site:/app")
+        assert not any("libsqlite3" in path for path in user.listing("b.img"))

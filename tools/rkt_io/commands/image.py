@@ -10,7 +10,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from ..host import Error, printable
-from ..images import describe, transfer
+from ..images import change, describe, transfer
 from ..images.agent import Disk
 from ..images.check import check
 from ..images.convert import convert
@@ -174,11 +174,25 @@ def run_ls(arguments: argparse.Namespace) -> None:
 
 
 def run_put(arguments: argparse.Namespace) -> None:
+    if arguments.program and arguments.source:
+        raise Error("--program chooses the places itself; leave out SRC and DEST")
+    if not arguments.program and not arguments.destination:
+        raise Error("say what to copy and where to: SRC DEST, or --program NAME")
     if arguments.source == arguments.key_file == STANDARD_STREAM:
         raise Error("standard input cannot be both the key and the file")
     disk = Image.open(arguments.image).unlock_for_writing(arguments.key_file)
-    progress = Progress(arguments.quiet)
-    transfer.put(disk, arguments.source, arguments.destination, arguments.owner or "", progress)
+    owner, progress = arguments.owner or "", Progress(arguments.quiet)
+    if arguments.program:
+        change.put_programs(disk, arguments.program, owner, progress)
+    else:
+        transfer.put(disk, arguments.source, arguments.destination, owner, progress)
+
+
+def run_rm(arguments: argparse.Namespace) -> None:
+    disk = Image.open(arguments.image).unlock_for_writing(arguments.key_file)
+    change.remove(
+        disk, arguments.paths, recursive=arguments.recursive, may_be_missing=arguments.force
+    )
 
 
 def run_get(arguments: argparse.Namespace) -> None:
@@ -277,6 +291,16 @@ def add_image_command(
     return parser
 
 
+def add_program(add: Callable[..., argparse.Action]) -> None:
+    add(
+        "--program",
+        metavar="NAME",
+        action="append",
+        default=[],
+        help="a program of this host, by name or path, with its libraries; repeatable",
+    )
+
+
 def add_sources(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument_group("sources, each laid over those before it").add_argument
     add(
@@ -301,13 +325,7 @@ def add_sources(parser: argparse.ArgumentParser) -> None:
         default=[],
         help="a folder whose contents become the root",
     )
-    add(
-        "--program",
-        metavar="NAME",
-        action="append",
-        default=[],
-        help="a program of this host, by name or path, with its libraries; repeatable",
-    )
+    add_program(add)
     add(
         "--copy",
         metavar="SRC:DEST",
@@ -411,12 +429,13 @@ def register(commands: Commands) -> None:
     add("--json", action="store_true", help="print JSON")
 
     parser = add_image_command(
-        *(commands, "put", "copy a file or folder into an image", run_put),
+        *(commands, "put", "copy a file, folder or program into an image", run_put),
         "A file goes into DEST if that is a folder. A folder's contents are merged into DEST.",
     )
     add = parser.add_argument
-    add("source", metavar="SRC", type=host_path, help="on the host; - is standard input")
-    add("destination", metavar="DEST", type=image_path, help="in the image")
+    add("source", metavar="SRC", type=host_path, nargs="?", help="on the host; - is standard input")
+    add("destination", metavar="DEST", type=image_path, nargs="?", help="in the image")
+    add_program(add)
     add("--owner", metavar="USER[:GROUP]", type=user, help="whom the copies belong to")
 
     parser = add_image_command(commands, "get", "copy a file or folder out of an image", run_get)
@@ -431,6 +450,15 @@ def register(commands: Commands) -> None:
         help="on the host, by default the current folder; - is standard output",
     )
     add("-f", "--force", action="store_true", help="replace a file that exists")
+
+    parser = add_image_command(
+        *(commands, "rm", "remove files from an image", run_rm),
+        "Nothing is removed unless every PATH can be. A symbolic link is removed, not followed.",
+    )
+    add = parser.add_argument
+    add("paths", metavar="PATH", type=image_path, nargs="+", help="in the image")
+    add("-r", "-R", "--recursive", action="store_true", help="remove folders, with all in them")
+    add("-f", "--force", action="store_true", help="pass over a PATH that does not exist")
 
     parser = add_image_command(
         *(commands, "check", "look for damage in an image, or repair it", run_check),

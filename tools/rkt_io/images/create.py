@@ -27,6 +27,7 @@ from .sources.debian import Debian, add_packages
 from .sources.host_files import add_copy, add_folder
 from .sources.oci import add_container
 from .sources.programs import Programs, locate
+from .sources.shared_objects import add_needed_libraries
 from .sources.system_files import add_system_files
 from .start import START_PATH, Start
 from .stream import write_tree
@@ -75,7 +76,7 @@ def gather(recipe: Recipe, stack: contextlib.ExitStack, progress: Progress) -> T
         for folder in recipe.folders:
             add_folder(tree, folder)
         # A disk of data gets nothing that was not asked for.
-        if recipe.oci or recipe.debian.packages or recipe.programs or record:
+        if is_system := any((recipe.oci, recipe.debian.packages, recipe.programs, record)):
             add_system_files(tree)
         if recipe.programs:
             programs = Programs(tree)
@@ -84,6 +85,9 @@ def gather(recipe: Recipe, stack: contextlib.ExitStack, progress: Progress) -> T
             programs.finish()
         for source, destination in recipe.copies:
             add_copy(tree, source, destination)
+        lacks = add_needed_libraries(tree, [each for each, _ in recipe.copies]) if is_system else {}
+    for name, path in lacks.items():
+        progress.say(f"{path} needs {name}, which neither the image nor this host has")
     if record:
         tree.add(START_PATH, file_node(record.encode()))
     return tree

@@ -53,6 +53,20 @@ def _node_of_stream(source: IO[bytes], disk: Disk, stack: contextlib.ExitStack) 
     return Node(stat.S_IFREG | 0o644, content=Content(size, size, read))
 
 
+def put_tree(
+    disk: Disk, top: Node, destination: str, name: str, owner: str, progress: Progress
+) -> None:
+    """A file that goes into a folder is called `name` there."""
+    try:
+        with (
+            progress.step("writing files", stored_size(top)) as step,
+            agent(disk, "put", destination, name, owner, writable=True) as (stream, _),
+        ):
+            write_tree(stream, top, step.advance)
+    except Full as error:
+        raise Error(f"{error}; make room with `rkt-io image resize`") from None
+
+
 def put(disk: Disk, source: Path, destination: str, owner: str, progress: Progress) -> None:
     with contextlib.ExitStack() as stack:
         name = ""
@@ -67,14 +81,7 @@ def put(disk: Disk, source: Path, destination: str, owner: str, progress: Progre
             name = "" if top.is_folder else source.name
         if not name and not top.is_folder and destination.endswith("/"):
             raise Error(f"{destination} is a folder; give the new file a name")
-        try:
-            with (
-                progress.step("writing files", stored_size(top)) as step,
-                agent(disk, "put", destination, name, owner, writable=True) as (stream, _),
-            ):
-                write_tree(stream, top, step.advance)
-        except Full as error:
-            raise Error(f"{error}; make room with `rkt-io image resize`") from None
+        put_tree(disk, top, destination, name, owner, progress)
 
 
 def _set_attributes(file: int | Path, node: Node, umask: int) -> None:

@@ -8,7 +8,7 @@ import contextlib
 import functools
 import os
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
 from types import SimpleNamespace
@@ -93,6 +93,9 @@ def read_elf(path: str) -> Elf | None:
             return None
 
 
+Reader = Callable[[str], Elf | None]
+
+
 @functools.cache
 def _linker_cache() -> dict[str, str]:
     """The paths of the libraries in the host's ld.so.cache, by name."""
@@ -111,15 +114,18 @@ def _expand(folders: Iterable[str], origin: str) -> list[str]:
 class Linker:
     """Follows the search of one program's dynamic linker."""
 
-    def __init__(self, program: str, elf: Elf) -> None:
+    def __init__(self, program: str, elf: Elf, read: Reader = read_elf) -> None:
         self.path = elf.interpreter
+        self._read = read
+        # What load() has passed over: the names, each with a file that needs it.
+        self.missing: dict[str, str] = {}
         self.is_musl = "musl" in os.path.basename(self.path)
         # The paths of the libraries found so far, by the names under which they are asked for.
         self.libraries: dict[str, str] = {}
         self._folders: Iterable[str] = MUSL_FOLDERS if self.is_musl else GLIBC_FOLDERS
         if self.is_musl and MUSL_SEARCH_PATH.exists():
             self._folders = MUSL_SEARCH_PATH.read_text().replace(":", "\n").split()
-        linker = read_elf(self.path)
+        linker = read(self.path)
         if not linker and not self.is_musl:
             raise Error(f"{program} needs the dynamic linker {self.path}, which this host lacks")
         self._own_name = linker.soname if linker else ""
@@ -136,12 +142,22 @@ class Linker:
         places = [*(f"{each}/{name}" for each in first), *cached]
         places += (f"{each}/{name}" for each in (*self._folders, "/usr/lib"))
         for place in [name] if "/" in name else places:
-            if elf := read_elf(place):
+            if elf := self._read(place):
                 return os.path.join(os.getcwd(), place), elf
         return None
 
-    def load(self, path: str, elf: Elf, *, optional: bool = False) -> None:
-        """Add what the file needs, and what that needs. With `optional`, skip what is missing."""
+    def load(
+        self,
+        path: str,
+        elf: Elf,
+        *,
+        optional: bool = False,
+        is_there: Callable[[str], bool] = lambda _: False,
+    ) -> None:
+        """Add what the file needs, and what that needs, but for the names that are there already.
+
+        With `optional`, skip what is missing.
+        """
         from_environment = os.environ.get("LD_LIBRARY_PATH", "").split(":")
         pending: list[tuple[str, Elf, list[str]]] = [(path, elf, [])]
         for path, elf, inherited in pending:
@@ -151,20 +167,25 @@ class Linker:
             first = [] if elf.runpath and not self.is_musl else handed_on
             first = first + _expand(from_environment + elf.runpath, origin)
             for name in elf.needed:
-                if name in self.libraries or name == self._own_name:
+                if name in self.libraries or name == self._own_name or is_there(name):
                     continue
                 if self.is_musl and MUSL_NAMES.match(name):
                     continue
                 if found := self._search(name, first):
                     self.libraries[name] = found[0]
                     pending.append((*found, handed_on))
-                elif not optional:
+                elif optional:
+                    self.missing.setdefault(name, path)
+                else:
                     raise Error(
                         f"{path} needs {name}, which this host lacks; "
                         "install it, or name its folder in LD_LIBRARY_PATH"
                     )
 
+    def own_files(self) -> list[str]:
+        """The host's files that make up the linker itself."""
+        return [*filter(os.path.exists, [self.path, *[str(MUSL_SEARCH_PATH)] * self.is_musl])]
+
     def files(self) -> list[str]:
         """The host's files that the program needs to start: the linker and the libraries."""
-        own = [self.path, *[str(MUSL_SEARCH_PATH)] * self.is_musl]
-        return [*filter(os.path.exists, own), *self.libraries.values()]
+        return [*self.own_files(), *self.libraries.values()]

@@ -15,6 +15,8 @@ from .host_files import HostFiles
 PATH = ("/usr/local/sbin", "/usr/local/bin", "/usr/sbin", "/usr/bin", "/sbin", "/bin")
 # A read-only run mounts something over each of these, which would hide a program there.
 COVERED = ("/tmp/", "/run/", "/dev/")
+# The libraries here belong together, and to all of an image's programs.
+SYSTEM = ("/lib/", "/lib64/", "/usr/lib/", "/usr/lib64/")
 # Linux reads no more of a script's first line.
 SHEBANG_SIZE = 256
 
@@ -87,8 +89,10 @@ class Programs:
     Files keep their paths and the links on the way to them, since programs rely on both.
     """
 
-    def __init__(self, tree: Tree) -> None:
+    def __init__(self, tree: Tree, *, renews_own_libraries: bool = False) -> None:
+        """A library that the tree has is kept. The option replaces all but the system's."""
         self._tree = tree
+        self._renews_own_libraries = renews_own_libraries
         self._host = HostFiles()
         self._done: set[str] = set()
         # Further names, which must not take the place of a file that a later program brings.
@@ -136,24 +140,34 @@ class Programs:
             self._mirror(path)
         return found
 
-    def _add_libraries(self, program: str, elf: Elf) -> None:
+    def _add_needs(self, program: str, elf: Elf) -> None:
         linker = Linker(program, elf)
         for pattern, folder in RUNTIMES.items():
             if match := re.fullmatch(pattern, os.path.realpath(program)):
                 for path in self._mirror_all(match.expand(folder)):
                     if path.endswith(".so") and (plug_in := read_elf(path)):
                         linker.load(path, plug_in, optional=True)
-        for path in linker.files():
+        for path in linker.own_files():
             self._mirror(path)
         if linker.is_musl:
             # Where this file is empty, the runtime supplies its own musl, so the host needs none.
             self._tree.add_if_missing(linker.path, file_node(b"", 0o755))
+        self.add_libraries(linker.path, linker.libraries)
 
+    def add_libraries(self, linker: str, libraries: dict[str, str]) -> None:
+        """Copy the host's libraries, so that this dynamic linker finds them by their names."""
         # The image has neither the host's ld.so.cache nor its LD_LIBRARY_PATH. The dynamic
         # linker always searches the folder that it is in.
-        searched = os.path.dirname(os.path.realpath(linker.path))
-        for name, path in linker.libraries.items():
-            self._spare_names.append((f"{searched}/{os.path.basename(name)}", self._mirror(path)))
+        searched = os.path.dirname(os.path.realpath(linker))
+        for name, path in libraries.items():
+            renew = self._renews_own_libraries and not os.path.realpath(path).startswith(SYSTEM)
+            spare = f"{searched}/{os.path.basename(name)}"
+            old, twin = self._tree.find(path), self._tree.find(spare)
+            node = self._mirror(path, replace=renew)
+            # An image's listing shows no hard links, but for the time that they share.
+            if old and twin and old is not node and twin.mtime_ns == old.mtime_ns:
+                self._tree.add(spare, node)
+            self._spare_names.append((spare, node))
             for start, data in LIBRARY_DATA.items():
                 if name.startswith(start):
                     for each in data:
@@ -183,7 +197,7 @@ class Programs:
                 kind = "damaged or not for x86-64" if start.startswith(MAGIC) else "not a program"
                 raise Error(f"{path} is {kind}; --copy takes any file")
             elif elf.interpreter:
-                self._add_libraries(path, elf)
+                self._add_needs(path, elf)
         return self._mirror(path, replace=replace)
 
     def add(self, name: str) -> None:
