@@ -10,8 +10,10 @@ $(eval $(call debian_tree,node,nodejs))
 $(eval $(call debian_tree,java,openjdk-17-jre-headless))
 $(eval $(call debian_tree,gcc,gcc libc6-dev make))
 $(eval $(call debian_tree,postgres,diffutils postgresql-15))
+$(eval $(call debian_tree,topology,hwloc-nox numactl util-linux))
 $(eval $(call debian_tree,go,golang-1.19-go))
 TEST_PRODUCTS += $(call debian_stamp,tools servers mariadb clients python node java gcc postgres)
+TEST_PRODUCTS += $(call debian_stamp,topology)
 # Its test makes it, so that no other needs micromamba.
 $(eval $(call conda_prefix,mongodb,8))
 

@@ -24,6 +24,7 @@ MACHINES = {
     "mapped": FEW,
     "memory": [*FEW, ("glibc", 8)],
     "notices": FEW,
+    "offers": FEW,
     "pages": [*FEW, ("glibc", 8)],
     "processes": [*FEW, ("glibc", 8)],
     "proc": FEW,

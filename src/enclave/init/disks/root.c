@@ -200,6 +200,9 @@ void root_assemble(const struct description *description, bool lacks_something)
 	else if (mount(disk_folder(0), NEW_ROOT, NULL, MS_BIND, NULL))
 		fail("cannot mount %s: %m", image->name);
 	enter_root(NEW_ROOT);
+	/* Linux refuses a user namespace to a process whose root is not the topmost mount at /. */
+	if (mount("/", ".", NULL, MS_MOVE, NULL))
+		fail("cannot make %s the root: %m", image->name);
 
 	mount_special("proc", "/proc", INERT, NULL);
 	mount_special("sysfs", "/sys", INERT, NULL);

@@ -75,6 +75,9 @@ static void add_gateway(int interface, const struct launch_address *gateway)
 
 void network_prepare(const struct description *description)
 {
+	/* As in a container: the ports are the program's own, whatever its user. */
+	write_text("/proc/sys/net/ipv4/ip_unprivileged_port_start", "0");
+	write_text("/proc/sys/net/ipv4/ping_group_range", "0 2147483647");
 	/* Looking for duplicates would keep the link-local address unusable for over a second. */
 	if (description->has_nic)
 		write_text("/proc/sys/net/ipv6/conf/" CARD "/accept_dad", "0");

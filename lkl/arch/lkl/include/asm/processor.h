@@ -31,6 +31,7 @@ struct lkl_fpu {
 struct thread_struct {
 	unsigned long sp;
 	unsigned long fs_base;
+	int memory_policy; /* the mode of set_mempolicy() */
 	/* The last exception, for signal handlers. */
 	unsigned long vector, error_code, address;
 	unsigned long syscalls, trapped_syscalls;

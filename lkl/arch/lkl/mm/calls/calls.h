@@ -83,6 +83,9 @@ bool store_in_page(struct vm_area_struct *vma, unsigned long address, const void
 		   size_t size);
 bool force_store(struct mm_struct *mm, unsigned long address, const void *data, size_t size);
 
+/* mincore.c: the range is locked and settled. Zeros that nobody asked for do not count. */
+bool is_resident(struct vm_area_struct *vma, unsigned long address);
+
 /* mlock.c: 0, or the error for a process that may not lock this much more. */
 int check_lock_limit(struct mm_struct *mm, unsigned long size);
 void mark_locked(struct vm_area_struct *vma, unsigned long start, unsigned long end);

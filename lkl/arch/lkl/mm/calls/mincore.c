@@ -12,8 +12,7 @@ struct piece {
 	u8 resident[PIECE_PAGES];
 };
 
-/* Zeros that the program never asked for do not count. */
-static bool is_resident(struct vm_area_struct *vma, unsigned long address)
+bool is_resident(struct vm_area_struct *vma, unsigned long address)
 {
 	unsigned int state = page_state(address);
 
