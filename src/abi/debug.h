@@ -11,11 +11,12 @@
 
 #include <linux/types.h>
 
-/* The first argument of HOST_DEBUG. These come one at a time. */
+/* The first argument of HOST_DEBUG. All but the last come one at a time. */
 enum debug_request {
 	DEBUG_NEW_FILE = 1, /* returns a number for it, which is the loader's descriptor */
 	DEBUG_APPEND, /* (file, size): host_debug.piece goes at its end */
 	DEBUG_NEW_CODE, /* host_debug.code has just been mapped */
+	DEBUG_FOLDER_REQUEST, /* described in abi/folders.h */
 };
 
 #define DEBUG_STRACE 1 /* write system calls to the console */
@@ -75,6 +76,7 @@ struct host_debug {
 	__u64 strace_channel; /* an output of enum console_channel */
 	__u64 strace_calls[DEBUG_SYSCALLS / 64]; /* the last bit is for all higher numbers too */
 	char error_texts[DEBUG_ERRORS][64];
+	__u64 folders; /* struct host_folder[FOLDERS_MOST] */
 	/* The enclave writes these. */
 	struct debug_panic panic;
 	struct debug_mapping code;

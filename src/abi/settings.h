@@ -26,6 +26,7 @@
 #include <stdbool.h>
 #include <stddef.h>
 
+#include "abi/folders.h"
 #include "abi/key_service.h"
 #include "abi/launch.h"
 #include "abi/linger.h"

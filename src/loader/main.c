@@ -21,6 +21,7 @@
 #include "loader/devices/vfio/drive.h"
 #include "loader/devices/vfio/interrupts.h"
 #include "loader/devices/vfio/vfio.h"
+#include "loader/folders/folders.h"
 #include "loader/named/lines.h"
 #include "loader/named/named.h"
 #include "loader/notices.h"
@@ -177,6 +178,8 @@ static long serve(unsigned int cpu, unsigned long call, const unsigned long args
 		return notices_serve(args[0]);
 	if (call == HOST_QUOTING)
 		return quoting_call(args[0]);
+	if (call == HOST_DEBUG && args[0] == DEBUG_FOLDER_REQUEST)
+		return folders_request(args[1], args[2]);
 	if (call == HOST_DEBUG)
 		return debug_host_call(args);
 	return devices_host_call(call, args[0], args[1], args[2], args[3]);
@@ -245,7 +248,7 @@ int main(int argc, char **argv)
 	stats_open(&options);
 	quoting_init(options.aesm);
 
-	debug_prepare();
+	debug_prepare(folders_start(&options));
 	if (options.bundle)
 		console_limit_sighup(bundle_takes_reloads(options.bundle),
 				     options.bundle->policy->flags & POLICY_CONSOLE);

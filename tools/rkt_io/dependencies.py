@@ -27,6 +27,7 @@ PACKAGES = (
     Package("mmdebstrap", "image create --debian", ("mmdebstrap",)),
     Package("skopeo", "image create --oci docker://", ("skopeo",)),
     Package("zstd", "image create --oci, for layers in zstd", ("zstd",)),
+    Package("diod", "rkt-io-run -v", ("diod",)),
     Package("gdb", "rkt-io gdb", ("gdb",)),
     Package("linux-perf", "profiling with --perf-map", ("perf",)),
 )

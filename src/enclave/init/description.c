@@ -25,6 +25,11 @@ static bool is_absolute(const void *text)
 	return *(const char *)text == '/';
 }
 
+static bool is_folder(const void *text)
+{
+	return is_not_empty(text) && is_absolute((const char *)text + 1);
+}
+
 static bool is_assignment(const void *text)
 {
 	const char *equals = strchr(text, '=');

@@ -11,6 +11,7 @@
 
 #include "enclave/init/control.h"
 #include "enclave/init/disks/disks.h"
+#include "enclave/init/disks/folders.h"
 #include "enclave/init/disks/root.h"
 #include "enclave/init/door/door.h"
 #include "enclave/init/end.h"
@@ -70,6 +71,7 @@ int main(void)
 	start_apply(&description);
 	user_find(&user, description.user);
 	return_to_initramfs();
+	folders_mount(&description, user.uid, user.gid);
 	root_lacks_something = root_survey(&description);
 
 	disks_allow_writes();

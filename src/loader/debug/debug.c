@@ -141,7 +141,8 @@ void debug_explain_end(int status)
 		explain_crash(&shared.crash);
 }
 
-void debug_prepare(void)
+void debug_prepare(const struct host_folder *folders)
 {
+	shared.folders = (uintptr_t)folders;
 	report_at_end(explain_panic);
 }

@@ -10,7 +10,7 @@
 #include "loader/settings/options.h"
 
 /* Before console_start(). From then on, a run that ends by a panic prints a backtrace. */
-void debug_prepare(void);
+void debug_prepare(const struct host_folder *folders);
 
 /* Once the enclave is built from the file `enclave_path`, and before it runs. */
 const struct host_debug *debug_start(const struct options *options,

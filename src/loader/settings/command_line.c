@@ -110,6 +110,22 @@ static void check_io_mode(const struct options *options)
 			"--io exits and --io queue take only image files, block devices and a TAP");
 }
 
+static void check_folders(struct options *options)
+{
+	char **folders = options->folders.items;
+
+	for (size_t i = 0; i < options->folders.count; i++) {
+		const char *at = folders[i] + 1;
+		bool is_taken = disk_at(options, at);
+
+		for (size_t other = 0; other < i; other++)
+			is_taken |= !strcmp(folders[other] + 1, at);
+		if (is_taken)
+			report_fail("-v %s:%s: a disk or another folder is mounted there",
+				    options->host_folders.items[i], at);
+	}
+}
+
 /* A source that was seen to before stays as it is. */
 static void choose_disk_drivers(struct options *options)
 {
@@ -196,6 +212,7 @@ void command_line_read(struct options *options, char **argv)
 
 	check_network(options);
 	check_io_mode(options);
+	check_folders(options);
 	if (options->net.is_user)
 		user_plan(options);
 	check_tunnel(options);

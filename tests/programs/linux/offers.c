@@ -155,6 +155,23 @@ HELPER(low_port_and_ping)
 	CHECK(socket(AF_INET, SOCK_DGRAM, IPPROTO_ICMP) >= 0);
 }
 
+/* In a folder of the host, which has "text" in a file. */
+HELPER(mappings_of_a_hosts_file)
+{
+	int fd = open("file", O_RDWR);
+	char *copy = mmap(NULL, PAGE, PROT_READ | PROT_WRITE, MAP_PRIVATE, fd, 0);
+	char *view = mmap(NULL, PAGE, PROT_READ, MAP_SHARED, open("file", O_RDONLY), 0);
+
+	CHECK(copy != MAP_FAILED && view != MAP_FAILED);
+	CHECK(!strcmp(copy, "text") && !strcmp(view, "text"));
+	*copy = 'x';
+	CHECK_ERRNO(mmap(NULL, PAGE, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0), EINVAL);
+	CHECK_ERRNO(mprotect(view, PAGE, PROT_READ | PROT_WRITE), EACCES);
+	CHECK_EQ(write(fd, "n", 1), 1);
+	CHECK(!strcmp(view, "next"));
+	CHECK(!strcmp(mmap(NULL, PAGE, PROT_READ, MAP_PRIVATE, fd, 0), "next"));
+}
+
 static bool refuses(long number, long word)
 {
 	return syscall(number, word, word, word, word, word, word) == -1 && errno == ENOSYS;

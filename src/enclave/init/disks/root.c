@@ -8,6 +8,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/mount.h>
 #include <sys/stat.h>
@@ -16,6 +17,7 @@
 
 #include "abi/address.h"
 #include "enclave/init/disks/disks.h"
+#include "enclave/init/disks/folders.h"
 #include "enclave/init/end.h"
 #include "enclave/init/files.h"
 #include "enclave/init/network/hosts.h"
@@ -98,6 +100,8 @@ bool root_survey(const struct description *description)
 		if (!description->disks[i].raw)
 			lacks |= root_lacks(description, description->disks[i].at, "--disk", i);
 	}
+	for (unsigned int i = 0; i < description->folders.count; i++)
+		lacks |= root_lacks(description, folder_at(description, i), "-v", 0);
 	if (description->workdir)
 		lacks |= root_lacks(description, description->workdir, "the working directory", 0);
 	if (description->name_servers.count) {
@@ -136,24 +140,34 @@ static void mount_devices(void)
 		fail("cannot fill /dev: %m");
 }
 
-/* A disk that is mounted inside another has the longer path, and so comes later. */
-static void mount_further_disks(const struct description *description)
+struct further {
+	const char *source, *at, *name;
+};
+
+/* What is mounted inside another has the longer path, and so comes later. */
+static int by_length(const void *one, const void *other)
 {
-	const struct disk_description *disks = description->disks;
-	bool mounted[LAUNCH_MAX_DISKS] = { 0 };
+	return (int)strlen(((const struct further *)one)->at) -
+	       (int)strlen(((const struct further *)other)->at);
+}
 
-	for (unsigned int round = 1; round < description->disk_count; round++) {
-		unsigned int next = 0;
+static void mount_further(const struct description *description)
+{
+	struct further all[LAUNCH_MAX_DISKS + FOLDERS_MOST], *end = all;
 
-		for (unsigned int i = 1; i < description->disk_count; i++) {
-			if (!mounted[i] && (!next || strlen(disks[i].at) < strlen(disks[next].at)))
-				next = i;
-		}
-		if (!disks[next].raw &&
-		    (make_folders(disks[next].at) ||
-		     mount(disk_folder(next), disks[next].at, NULL, MS_BIND, NULL)))
-			fail("cannot mount %s at %s: %m", disks[next].name, disks[next].at);
-		mounted[next] = true;
+	for (unsigned int i = 1; i < description->disk_count; i++) {
+		const struct disk_description *disk = &description->disks[i];
+
+		if (!disk->raw)
+			*end++ = (struct further){ disk_folder(i), disk->at, disk->name };
+	}
+	for (unsigned int i = 0; i < description->folders.count; i++)
+		*end++ = (struct further){ folder_mount_point(i), folder_at(description, i),
+					   "the host's folder" };
+	qsort(all, end - all, sizeof(*all), by_length);
+	for (const struct further *next = all; next < end; next++) {
+		if (make_folders(next->at) || mount(next->source, next->at, NULL, MS_BIND, NULL))
+			fail("cannot mount %s at %s: %m", next->name, next->at);
 	}
 }
 
@@ -211,7 +225,7 @@ void root_assemble(const struct description *description, bool lacks_something)
 		mount_special("tmpfs", "/tmp", MS_NOSUID | MS_NODEV, ALL_MEMORY ",mode=1777");
 		mount_special("tmpfs", "/run", MS_NOSUID | MS_NODEV, ALL_MEMORY ",mode=755");
 	}
-	mount_further_disks(description);
+	mount_further(description);
 	supply_musl();
 	if (description->name_servers.count)
 		replace_resolver(&description->name_servers, description->search_domains);

@@ -21,6 +21,9 @@ setting_parser parse_attach_key, parse_attach_command;
 /* disks.c */
 setting_parser parse_mount_point, parse_root_hash, parse_offset, parse_sector_size;
 
+/* folders.c */
+setting_parser parse_folder;
+
 /* key_service.c */
 setting_parser parse_key_service, parse_instance, parse_tls_name;
 
