@@ -16,6 +16,7 @@ from support.runtime import BUILD, REPOSITORY
 LEFT_OUT = {
     "drivers/debug": {"strace_enter", "debug_record_crash", "debug_find_code", "lkl_backtrace"},
     "folders of the host": {"p9_client_rpc", "v9fs_session_init", "netfs_read_folio"},
+    "core dumps": {"do_coredump", "write_core"},
     "host calls": {"io_call_make", "io_card_probe", "io_disks_probe"},
     "AES with tables": {"crypto_ft_tab", "crypto_it_tab", "crypto_aes_sbox", "aes_expandkey"},
 }

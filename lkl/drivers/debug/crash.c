@@ -3,6 +3,7 @@
  * Leaves in host memory what a backtrace needs. Only the loader knows whether the run ends by this
  * crash, so nothing is printed here.
  */
+#include <linux/coredump.h>
 #include <linux/ptrace.h>
 #include <linux/sched/signal.h>
 #include <linux/sched/task_stack.h>
@@ -99,7 +100,10 @@ void debug_record_crash(int signal, const struct kernel_siginfo *info)
 	static DEFINE_MUTEX(lock);
 
 	debug_program_crashed(signal);
-	if (!end_other_threads(signal))
+	/* A dump ends the other threads in its own way, and Linux makes none after ours. */
+	if (rlimit(RLIMIT_CORE))
+		do_coredump(info);
+	if (!(current->flags & PF_DUMPCORE) && !end_other_threads(signal))
 		return;
 	guard(mutex)(&lock);
 	host_write64(&crash->signal, 0);

@@ -158,8 +158,10 @@ static int advise_flags(struct vm_area_struct *vma, unsigned long start, unsigne
 {
 	vm_flags_t flag = advice == MADV_DONTFORK || advice == MADV_DOFORK	 ? VM_DONTCOPY :
 			  advice == MADV_WIPEONFORK || advice == MADV_KEEPONFORK ? VM_WIPEONFORK :
+			  advice == MADV_DONTDUMP || advice == MADV_DODUMP	 ? VM_DONTDUMP :
 										   VM_RAND_READ;
-	bool is_set = advice == MADV_DONTFORK || advice == MADV_WIPEONFORK || advice == MADV_RANDOM;
+	bool is_set = advice == MADV_DONTFORK || advice == MADV_WIPEONFORK ||
+		      advice == MADV_DONTDUMP || advice == MADV_RANDOM;
 
 	if (advice == MADV_WIPEONFORK && (vma->vm_file || is_shared(vma)))
 		return -EINVAL;
@@ -194,16 +196,14 @@ SYSCALL_DEFINE3(madvise, unsigned long, start, size_t, size, int, advice)
 		return visit_mappings(start, size, read_ahead, 0);
 	case MADV_DONTFORK:
 	case MADV_DOFORK:
+	case MADV_DONTDUMP:
+	case MADV_DODUMP:
 	case MADV_WIPEONFORK:
 	case MADV_KEEPONFORK:
 	case MADV_NORMAL:
 	case MADV_RANDOM:
 	case MADV_SEQUENTIAL:
 		return change_mappings(start, size, advise_flags, advice);
-	/* There are no core dumps. */
-	case MADV_DONTDUMP:
-	case MADV_DODUMP:
-		return visit_mappings(start, size, NULL, 0);
 	default:
 		return -EINVAL;
 	}

@@ -98,6 +98,11 @@ struct residence {
 struct residence residence_of(struct vm_area_struct *vma);
 unsigned long visible_pages(const struct vm_area_struct *vma);
 
+/* elf_core.c: as linux_binfmt.core_dump. */
+struct coredump_params;
+
+int write_core(struct coredump_params *dump);
+
 /* elf_stack.c: mmap_lock is not held. Leaves the program's stack pointer in mm->start_stack. */
 struct linux_binprm;
 

@@ -228,7 +228,13 @@ static unsigned long headers_address(const struct elf *elf)
 
 static int load_elf(struct linux_binprm *bprm);
 
-static struct linux_binfmt elf_format = { .load_binary = load_elf };
+static struct linux_binfmt elf_format = {
+	.load_binary = load_elf,
+#ifdef CONFIG_COREDUMP
+	.core_dump = write_core,
+	.min_coredump = PAGE_SIZE,
+#endif
+};
 
 /* A failure here kills the process. */
 static int replace_process(struct linux_binprm *bprm, struct elf *program, struct elf *interpreter)

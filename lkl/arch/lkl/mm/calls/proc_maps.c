@@ -111,7 +111,7 @@ static void show_flags(struct seq_file *file, vm_flags_t flags)
 		{ VM_SHARED, "sh" },	  { VM_MAYREAD, "mr" },	  { VM_MAYWRITE, "mw" },
 		{ VM_MAYEXEC, "me" },	  { VM_MAYSHARE, "ms" },  { VM_DONTCOPY, "dc" },
 		{ VM_WIPEONFORK, "wf" },  { VM_GROWSDOWN, "gd" }, { VM_LOCKED, "lo" },
-		{ VM_LOCKONFAULT, "lf" }, { VM_RAND_READ, "rr" },
+		{ VM_LOCKONFAULT, "lf" }, { VM_RAND_READ, "rr" }, { VM_DONTDUMP, "dd" },
 	};
 
 	seq_puts(file, "VmFlags: ");
