@@ -24,6 +24,7 @@
 #include "loader/folders/folders.h"
 #include "loader/named/lines.h"
 #include "loader/named/named.h"
+#include "loader/named/snapshots.h"
 #include "loader/notices.h"
 #include "loader/quoting/quoting.h"
 #include "loader/scrub.h"
@@ -70,6 +71,7 @@ static const struct host_pci *start_devices(const struct options *options)
 			.path = options->disks[i].source,
 			.read_only = options->disks[i].mode != LAUNCH_DISK_WRITABLE,
 			.host_cache = options->host_cache,
+			.allows_snapshots = options->run_name,
 			.cpus = options->cpus,
 		};
 
@@ -78,7 +80,8 @@ static const struct host_pci *start_devices(const struct options *options)
 		else if (vfio_address(disk.path))
 			devices[count++] = opened(drive_open(&disk, &error), &error);
 		else if (!options->disks[i].on_uring)
-			devices[count++] = opened(nvme_open(&disk, &error), &error);
+			devices[count++] =
+				snapshots_offer(i, opened(nvme_open(&disk, &error), &error));
 		else
 			require(uring_open(&disk, i, &error), &error);
 	}

@@ -19,6 +19,7 @@
 #include "abi/pci.h"
 
 struct device;
+struct snapshot;
 
 /* One line for the user, without the program's name or a newline. */
 struct device_error {
@@ -29,6 +30,7 @@ struct nvme_options {
 	const char *path; /* a file or a block device; kept, not copied */
 	bool read_only;
 	bool host_cache;
+	bool allows_snapshots;
 	unsigned int cpus;
 };
 
@@ -37,6 +39,9 @@ struct nvme_options {
  * Returns NULL on failure.
  */
 struct device *nvme_open(const struct nvme_options *options, struct device_error *error);
+uint64_t nvme_size(struct device *device);
+/* With allows_snapshots, for a thread of the loader. See image/snapshot.h. */
+bool nvme_snapshot(struct device *device, struct snapshot *snapshot);
 
 /*
  * Makes the devices PCI functions 0 to count - 1, and forks their process. Call it from the main
@@ -60,6 +65,8 @@ long devices_host_call(unsigned long call, unsigned long function, unsigned long
 
 /* Ends the device process and waits for it, which unlocks the images. Harmless at any time. */
 void devices_stop(void);
+/* False from before that kills it. */
+bool devices_are_running(void);
 
 /* Read and write commands of a disk, or packets that the enclave received and sent. */
 struct device_counters {

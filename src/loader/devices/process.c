@@ -112,6 +112,11 @@ void devices_stop(void)
 		;
 }
 
+bool devices_are_running(void)
+{
+	return device_pid;
+}
+
 static long access_register(unsigned int function, enum bus_access_state kind, unsigned long reg,
 			    unsigned long width, uint32_t value)
 {

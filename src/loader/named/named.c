@@ -13,6 +13,7 @@
 #include "loader/named/lines.h"
 #include "loader/named/listener.h"
 #include "loader/named/requests.h"
+#include "loader/named/snapshots.h"
 #include "loader/notices.h"
 
 /* The first whose enclave says that its program starts. */
@@ -132,6 +133,7 @@ const struct host_door *named_start(void)
 	requests_add("stop", stop);
 	requests_add("kill", kill_program);
 	requests_add("door", enter);
+	snapshots_start(run);
 	requests_start(listener);
 	return door;
 }

@@ -21,6 +21,7 @@
 #include <linux/fs.h>
 
 #include "loader/devices/device.h"
+#include "loader/devices/image/changes.h"
 
 #define IMAGE_MAX_PIECES 256
 
@@ -33,6 +34,10 @@ struct image {
 	bool direct;
 	bool block_device;
 	bool in_memory; /* no read can wait for a disk */
+
+	/* For snapshots, if they were asked for. The descriptor holds no lock. */
+	struct changes *changes;
+	int reading_fd;
 
 	/* See make_durable() in execute.c. */
 	pthread_rwlock_t sync_lock;
@@ -53,20 +58,25 @@ struct image_request {
 	bool deallocate; /* a zeroing may give the space back */
 	int error;
 	struct image_request *next;
+	struct image_range written; /* for the queue */
 
 	/* Reads and writes use up the offset and the buffers as they go. */
 	uint64_t offset;
 	unsigned int first, count;
 	union {
 		struct iovec buffers[IMAGE_MAX_PIECES];
-		struct image_range {
-			uint64_t offset, size;
-		} ranges[IMAGE_MAX_PIECES]; /* to discard or to zero */
+		struct image_range ranges[IMAGE_MAX_PIECES]; /* to discard or to zero */
 	};
 };
 
 bool image_open(struct image *image, const struct nvme_options *options,
 		struct device_error *error);
+
+/* Before the device process is forked. */
+bool image_allow_snapshots(struct image *image, struct device_error *error);
+
+/* For a thread of the loader. `device` is the one that serves the image. */
+bool image_snapshot(const struct image *image, struct device *device, struct snapshot *snapshot);
 
 /* Whether anybody has it open for writing, this process included, as far as we may know. */
 bool image_has_writer(const struct image *image);

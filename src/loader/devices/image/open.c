@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <linux/magic.h>
+#include <stdio.h>
 #include <sys/file.h>
 #include <sys/ioctl.h>
 #include <sys/stat.h>
@@ -175,5 +176,18 @@ bool image_open(struct image *image, const struct nvme_options *options, struct 
 	if (prepare(image, error))
 		return true;
 	close(image->fd);
+	return false;
+}
+
+bool image_allow_snapshots(struct image *image, struct device_error *error)
+{
+	char path[32];
+
+	snprintf(path, sizeof(path), "/proc/self/fd/%d", image->fd);
+	/* The page cache could lag behind direct writes. */
+	image->reading_fd = open(path, O_RDONLY | O_CLOEXEC | (image->direct ? O_DIRECT : 0));
+	if (image->reading_fd >= 0 && (image->changes = changes_create(image->size)))
+		return true;
+	device_error_set(error, "cannot prepare %s for snapshots: %m", image->path);
 	return false;
 }

@@ -35,6 +35,9 @@ struct image_queue {
 	/* Helpers push here, and the device's thread takes the whole stack into `reaped`. */
 	struct image_request *_Atomic finished;
 	struct image_request *reaped;
+
+	/* The changes that a snapshot holds up. */
+	struct image_request *held, **held_end;
 };
 
 struct image_queue *image_queue_create(struct image *image, struct device *device)
@@ -50,6 +53,7 @@ struct image_queue *image_queue_create(struct image *image, struct device *devic
 	pthread_mutex_init(&queue->lock, NULL);
 	pthread_cond_init(&queue->has_waiting, NULL);
 	queue->waiting_end = &queue->waiting;
+	queue->held_end = &queue->held;
 	return queue;
 }
 
@@ -140,7 +144,7 @@ static bool try_cache(struct image *image, struct image_request *request)
 	return size > 0 && image_advance(request, size);
 }
 
-bool image_queue_submit(struct image_queue *queue, struct image_request *request)
+static bool start(struct image_queue *queue, struct image_request *request)
 {
 	bool transfer = request->operation == IMAGE_READ || request->operation == IMAGE_WRITE;
 	bool plain = request->operation == IMAGE_READ || (transfer && !request->durable);
@@ -154,6 +158,51 @@ bool image_queue_submit(struct image_queue *queue, struct image_request *request
 	if (!plain || !submit_to_ring(queue, request))
 		submit_to_helper(queue, request);
 	return false;
+}
+
+static bool is_tracked(const struct image_queue *queue, const struct image_request *request)
+{
+	return queue->image->changes && request->operation != IMAGE_READ &&
+	       request->operation != IMAGE_FLUSH;
+}
+
+static struct image_request *finish(struct image_queue *queue, struct image_request *request)
+{
+	if (request && is_tracked(queue, request))
+		changes_end(queue->image->changes,
+			    request->operation == IMAGE_WRITE ? &request->written : request->ranges,
+			    request->operation == IMAGE_DISCARD ? request->count : 1);
+	return request;
+}
+
+bool image_queue_submit(struct image_queue *queue, struct image_request *request)
+{
+	if (!is_tracked(queue, request))
+		return start(queue, request);
+	request->written = (struct image_range){ request->offset, 0 };
+	for (unsigned int i = 0; request->operation == IMAGE_WRITE && i < request->count; i++)
+		request->written.size += request->buffers[i].iov_len;
+	if (changes_begin(queue->image->changes))
+		return start(queue, request) && finish(queue, request);
+	request->next = NULL;
+	*queue->held_end = request;
+	queue->held_end = &request->next;
+	return false;
+}
+
+/* Returns one that is done at once, or NULL. */
+static struct image_request *start_held(struct image_queue *queue)
+{
+	while (queue->held && changes_begin(queue->image->changes)) {
+		struct image_request *request = queue->held;
+
+		queue->held = request->next;
+		if (!queue->held)
+			queue->held_end = &queue->held;
+		if (start(queue, request))
+			return request;
+	}
+	return NULL;
 }
 
 static void start_ring(struct image_queue *queue)
@@ -187,12 +236,10 @@ static struct image_request *reap_ring(struct image_queue *queue)
 	return NULL;
 }
 
-struct image_request *image_queue_reap(struct image_queue *queue)
+static struct image_request *reap_helpers(struct image_queue *queue)
 {
-	struct image_request *request = queue->in_ring ? reap_ring(queue) : NULL;
+	struct image_request *request;
 
-	if (request)
-		return request;
 	if (!queue->reaped && queue->finished)
 		queue->reaped = atomic_exchange(&queue->finished, NULL);
 	request = queue->reaped;
@@ -201,6 +248,15 @@ struct image_request *image_queue_reap(struct image_queue *queue)
 		queue->device->at_helpers--;
 	}
 	return request;
+}
+
+struct image_request *image_queue_reap(struct image_queue *queue)
+{
+	struct image_request *request = start_held(queue);
+
+	if (!request && queue->in_ring)
+		request = reap_ring(queue);
+	return finish(queue, request ?: reap_helpers(queue));
 }
 
 int image_queue_wait_fd(const struct image_queue *queue)

@@ -169,7 +169,8 @@ struct device *nvme_open(const struct nvme_options *options, struct device_error
 		device_error_set(error, "out of memory for %s", options->path);
 		return NULL;
 	}
-	if (!image_open(&nvme->image, options, error)) {
+	if (!image_open(&nvme->image, options, error) ||
+	    (options->allows_snapshots && !image_allow_snapshots(&nvme->image, error))) {
 		free(nvme);
 		return NULL;
 	}
@@ -179,4 +180,14 @@ struct device *nvme_open(const struct nvme_options *options, struct device_error
 	nvme->device.dma_size = HOST_PCI_NVME_DMA_SIZE(options->cpus);
 	device_set_identity(&nvme->device, NVME_VENDOR, NVME_DEVICE_ID, HOST_PCI_CLASS_NVME, 0);
 	return &nvme->device;
+}
+
+uint64_t nvme_size(struct device *device)
+{
+	return nvme_of(device)->image.size;
+}
+
+bool nvme_snapshot(struct device *device, struct snapshot *snapshot)
+{
+	return image_snapshot(&nvme_of(device)->image, device, snapshot);
 }
