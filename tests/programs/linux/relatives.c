@@ -102,6 +102,21 @@ HELPER(readers_change_no_turn)
 	CHECK(count_of("turns") > 0);
 }
 
+/* Linux reads its own copy of a name as it would the program's memory. */
+CASE(names_are_right_without_the_turn)
+{
+	char before[4096], now[sizeof(before)];
+	pid_t child;
+
+	CHECK(!chdir("/proc/sys/kernel") && getcwd(before, sizeof(before)));
+	child = fork();
+	for (int i = 0; i < 300000; i++)
+		CHECK(getcwd(now, sizeof(now)) && !strcmp(now, before));
+	if (!child)
+		_exit(0);
+	SHOW(reap(child));
+}
+
 /* As a debugger sets a breakpoint. */
 CASE(a_write_reaches_only_its_relative)
 {
