@@ -102,18 +102,28 @@ HELPER(readers_change_no_turn)
 	CHECK(count_of("turns") > 0);
 }
 
-/* Linux reads its own copy of a name as it would the program's memory. */
+/* The child waits for room in a pipe, and then spells out paths while the parent has the turn. */
 CASE(names_are_right_without_the_turn)
 {
-	char before[4096], now[sizeof(before)];
+	static char text[1 << 16];
+	int ends[2], mounts = open("/proc/self/mountinfo", O_RDONLY);
 	pid_t child;
 
-	CHECK(!chdir("/proc/sys/kernel") && getcwd(before, sizeof(before)));
+	CHECK(mounts >= 0 && !pipe(ends) && fcntl(ends[1], F_SETPIPE_SZ, 4096) == 4096);
+	CHECK_EQ(write(ends[1], text, 4096), 4096);
 	child = fork();
-	for (int i = 0; i < 300000; i++)
-		CHECK(getcwd(now, sizeof(now)) && !strcmp(now, before));
-	if (!child)
+	if (!child) {
+		while (splice(mounts, NULL, ends[1], NULL, 4096, 0) > 0)
+			;
 		_exit(0);
+	}
+	close(ends[1]);
+	usleep(50000);
+	CHECK_EQ(read(ends[0], text, 4096), 4096);
+	for (ssize_t size = 0, got;
+	     (got = read(ends[0], text + size, sizeof(text) - 1 - size)) > 0;)
+		size += got;
+	CHECK(strstr(text, " /proc "));
 	SHOW(reap(child));
 }
 
