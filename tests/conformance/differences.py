@@ -30,6 +30,13 @@ KNOWN = (
         "error, which is then paid back at up to 0.15 ppm",
         ("timers/freq-step",),
     ),
+    Known(
+        "selftests",
+        "it skips if a time daemon changes the clock's rate, and the kernel follows the host's date "
+        "as one does; on a busy host, it does so by some ppm",
+        ("timers/raw_skew",),
+        only_if_skipped=True,
+    ),
     Known("stress", "Landlock is not built", ("landlock",)),
     Known("stress", "seccomp is not built", ("seccomp",)),
     Known("stress", "there is no remap_file_pages: a page has one address", ("remap",)),
