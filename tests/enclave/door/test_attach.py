@@ -94,7 +94,7 @@ def test_disks_come_and_go_cleanly(assert_tidy, tools, empty, tmp_path):
         at(xfs, "/x"),
     )
     script = "cp /out/in/large /out/copy; echo x > /x/y; touch /out/in/no; cd /out; sleep 100 &"
-    result = attach(tools, script, "-u0", *options).check()
+    result = attach(tools, script, "-u0", "-w/out", *options).check()
     assert result.stderr == "touch: /out/in/no: Read-only file system\n"
     check_image(empty)
     run_tool("xfs_repair", "-n", "-f", xfs)

@@ -136,6 +136,17 @@ def test_a_killed_client_leaves_nothing(assert_tidy):
     assert "hung-up" in shell("app", "ls /tmp")
 
 
+def test_a_cut_connection_is_not_the_end_of_input(assert_tidy):
+    script = "trap '' HUP; echo ready; cat > /dev/shm/part && touch /dev/shm/whole"
+    with Process(client_command("exec", "app", "sh", "-c", script)) as inside:
+        inside.write("the first half")
+        inside.wait_for("ready")
+        wait_until(lambda: shell("app", "cat /dev/shm/part || true") == "the first half")
+        inside.send_signal(signal.SIGKILL)
+        assert_tidy()
+    assert shell("app", "ls /dev/shm; rm /dev/shm/*") == "part\n"
+
+
 def test_the_fifth_client_is_told(assert_tidy):
     with contextlib.ExitStack() as stack:
         for _ in range(4):

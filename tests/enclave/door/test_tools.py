@@ -2,12 +2,14 @@
 """Debian's own tools, attached to a program whose image has none."""
 
 import re
+import signal
 
 import pytest
 from support import program
 from support.debian_trees import debian_image
 from support.image import create_image
-from support.named import client, named
+from support.named import client, client_command, named
+from support.process import Process
 
 GDB = "gdb -q -batch -iex 'set sysroot /var/lib/cntr' -p $(pgrep inspected)"
 
@@ -82,3 +84,14 @@ def test_gdb(look):
     old, new = re.search(r"Old value = (\d+)\nNew value = (\d+)", output).groups()
     assert int(new) == int(old) + 1
     assert "detached" in output and "vdso" not in output and "Cannot" not in output
+
+
+@pytest.mark.parametrize("fate", [signal.SIGKILL, signal.SIGSTOP])
+def test_a_lost_client_takes_its_breakpoints_along(look, tools, fate):
+    gdb = GDB.replace("-batch ", "") + " -ex 'break serve_order' -ex continue -ex 'echo held'"
+    words = ("attach", "service", "--tools", tools, "bash", "-c", f"exec {gdb}")
+    with Process(client_command(*words)) as inside:
+        inside.wait_for("held")
+        inside.send_signal(fate)
+        look("while grep -q 'TracerPid:.[1-9]' /proc/$(pgrep inspected)/status; do sleep 0.1; done")
+    assert "order" in look("tcpdump -Z root -nA -i lo -c 2 udp port 7777", "--user=root")

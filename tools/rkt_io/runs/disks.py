@@ -93,7 +93,6 @@ class Disk:
             failure = error
 
         def answer() -> None:
-            session.flushing -= 1
             if error := failure or self.failure:
                 self._fail(cookie, error)
             else:
@@ -107,7 +106,6 @@ class Disk:
             if kind == FLUSH:
                 # One byte of credit is kept back, so that the agent knows that it waits for us.
                 self._session.give_credit(self._number, -1)
-                self._session.flushing += 1
                 threading.Thread(target=self._flush, args=(cookie,), daemon=True).start()
             elif kind not in (READ, WRITE) or offset + size > self.size:
                 self._reply(cookie, errno.EINVAL)

@@ -10,6 +10,7 @@ import queue
 import select
 import socket
 import threading
+import time
 from collections import deque
 from collections.abc import Callable, Iterable
 from typing import Protocol
@@ -18,8 +19,8 @@ from ..host import Error
 from . import frames
 from .frames import CREDIT_SIZE, HEADER, MAX_FRAME_SIZE, window_of
 
-# The agent gives up on a disk after 10 s of silence.
-HEARTBEAT_MS = 2000
+# After 10 s of silence, the agent hangs up on a client that holds up a disk or the program.
+HEARTBEAT_SECONDS = 2
 # ssl's errors for "try again", by name, so that a debug enclave's client need not import it.
 WOULD_BLOCK = ("BlockingIOError", "SSLWantReadError", "SSLWantWriteError")
 RECEIVE_SIZE = 1 << 18
@@ -53,8 +54,6 @@ class Session:
         self._can_send = True
         self._outcome: tuple[int, str] | None = None
         self._input: int | None = None
-        # How many disks are flushing. The agent then needs to hear that we are alive.
-        self.flushing = 0
 
     def connect(self, number: int, sink: Sink) -> None:
         self._streams[number].sink = sink
@@ -164,8 +163,12 @@ class Session:
         self._input, has_more = source, True
         self._connection.setblocking(False)
         busy = [each for each in self._streams if each.sink or each.number == frames.INPUT]
-        line = self._connection.fileno()
+        line, beat_at = self._connection.fileno(), time.monotonic() + HEARTBEAT_SECONDS
         while not self._outcome:
+            if (now := time.monotonic()) >= beat_at:
+                beat_at = now + HEARTBEAT_SECONDS
+                if not self._unsent:
+                    self.put(frames.CREDIT, frames.OUTPUT, CREDIT_SIZE.pack(0))
             for stream in busy:
                 if stream.backlog or stream.owed:
                     self._frame_backlog(stream)
@@ -175,9 +178,7 @@ class Session:
             poll.register(self._doorbell, select.POLLIN)
             if self._input is not None and self._streams[frames.INPUT].credit:
                 poll.register(self._input, select.POLLIN)
-            ready = dict(poll.poll(0 if has_more else HEARTBEAT_MS if self.flushing else None))
-            if not ready and not has_more:
-                self.put(frames.CREDIT, frames.FIRST_DISK, CREDIT_SIZE.pack(0))
+            ready = dict(poll.poll(0 if has_more else 1000 * (beat_at - now)))
             if self._input is not None and self._input in ready:
                 self._read_input(self._input)
             if self._doorbell in ready:

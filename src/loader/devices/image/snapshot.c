@@ -154,6 +154,9 @@ static bool try_last_pass(struct copy *copy, bool *is_complete)
 		if (!pass_on(copy, copy->ranges[i], bytes))
 			return false;
 	}
+	/* The writes that were held get their turn before the next try. */
+	if (!*is_complete)
+		usleep(held_ns / 1000);
 	return count >= 0;
 }
 
@@ -171,6 +174,13 @@ static bool make_passes(struct copy *copy)
 
 		fruitless = rest < least - least / 10 ? 0 : fruitless + 1;
 		least = MIN(least, rest);
+		if (fruitless > MOST_FRUITLESS && rest <= SMALL_REST) {
+			device_error_set(
+				&snapshot->error,
+				"the host's disk takes over half a second for a write to %s; try when it is less busy",
+				copy->image->path);
+			return false;
+		}
 		if (fruitless > MOST_FRUITLESS) {
 			device_error_set(
 				&snapshot->error,

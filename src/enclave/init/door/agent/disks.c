@@ -119,6 +119,8 @@ void attached_close(struct session *session)
 	unsigned int failed = 0;
 	int error = 0;
 
+	/* --workdir may be on one of them, and would keep it mounted. */
+	(void)!chdir("/");
 	for (unsigned int i = session->request.disk_count; i-- > 1;) {
 		bool is_whole;
 

@@ -19,11 +19,12 @@
 #include "enclave/init/door/agent/outcome.h"
 #include "enclave/init/door/agent/plumbing.h"
 #include "enclave/init/door/agent/readings.h"
+#include "enclave/init/door/agent/tracers.h"
 
 /* A client counts as gone after so long a silence: before its request; */
 #define REQUEST_MS 30000
-/* while a disk waits for it, and the program's sync() might wait for the disk; */
-#define DISK_MS 10000
+/* while a disk or a tracer waits for it, and so may the program; */
+#define HOLDING_MS 10000
 /* and while output waits for it, once the program has ended. */
 #define CLOSING_MS 1000
 
@@ -163,9 +164,13 @@ static int patience_ms(bool is_closing)
 {
 	if (wire.is_broken)
 		return -1;
-	if (is_closing && streams_await_reader(&streams))
-		return CLOSING_MS;
-	return streams_await_disk(&streams) ? DISK_MS : -1;
+	return is_closing && streams_await_reader(&streams) ? CLOSING_MS : HOLDING_MS;
+}
+
+static bool holds_up_others(bool is_closing)
+{
+	return (is_closing && streams_await_reader(&streams)) || streams_await_disk(&streams) ||
+	       tracers_hold_others();
 }
 
 /* Until the job is done, and the client has its outcome or has gone. */
@@ -189,7 +194,7 @@ static void serve(bool is_working)
 		wire_flush(&wire);
 		/* The disks fail at once, the terminal hangs up, and the job ends. */
 		if (wire.is_broken)
-			streams_close(&streams);
+			streams_abandon(&streams);
 		if (!is_working && (wire.is_broken || (has_told && !queue_size(&wire.out))))
 			return;
 
@@ -203,10 +208,11 @@ static void serve(bool is_working)
 		patience = patience_ms(is_closing);
 		if (!poll(fds, POLL_COUNT,
 			  patience < 0 ? -1 : MAX(silent_since + patience - now_ms(), 0))) {
-			wire.is_broken = true;
+			wire.is_broken = holds_up_others(is_closing);
+			silent_since = now_ms();
 			continue;
 		}
-		if (patience < 0 || fds[POLL_CLOSING].revents)
+		if (fds[POLL_CLOSING].revents)
 			silent_since = now_ms();
 		is_working &= !fds[POLL_JOB].revents;
 		if (fds[POLL_CLOSING].revents) {

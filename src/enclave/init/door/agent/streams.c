@@ -46,6 +46,14 @@ void streams_close(struct streams *streams)
 	shut(&streams->signals);
 }
 
+void streams_abandon(struct streams *streams)
+{
+	/* A command would take a closed pipe for the end of its input, and act on a part of it. */
+	if (streams->terminal < 0)
+		streams->of[STREAM_INPUT].sink = -1;
+	streams_close(streams);
+}
+
 /* Returns how much is dealt with. What nobody reads any more is dropped, and earns no credit. */
 static size_t pour(struct stream *stream, const char *bytes, size_t size)
 {

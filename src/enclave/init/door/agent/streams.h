@@ -32,6 +32,8 @@ void streams_init(struct streams *streams, struct wire *wire);
 bool streams_connect(struct streams *streams, unsigned int number, int sink, int source);
 /* Closes all that it was given. */
 void streams_close(struct streams *streams);
+/* Likewise, once the client has gone. Input that has not ended stays open until we exit. */
+void streams_abandon(struct streams *streams);
 
 /* Acts on the frames that the wire has received. A bad one breaks the wire. */
 void streams_hear(struct streams *streams);
