@@ -32,8 +32,8 @@ KNOWN = (
     ),
     Known(
         "selftests",
-        "it skips if a time daemon changes the clock's rate, and the kernel follows the host's date "
-        "as one does; on a busy host, it does so by some ppm",
+        "it skips if a time daemon changes the clock's rate, and the kernel follows the host's "
+        "date as one does; on a busy host, it does so by some ppm",
         ("timers/raw_skew",),
         only_if_skipped=True,
     ),

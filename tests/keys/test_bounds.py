@@ -152,7 +152,12 @@ def test_fuzzed_datagrams(service, server, app):
             plain = mutate(chance, datagram.MESSAGE.pack(*message)[:40])[:40]
             odd = datagram.Message._make(datagram.MESSAGE.unpack(plain.ljust(456, b"\0")))
             udp.send(datagram.seal(datagram.REQUEST, run.session, run.key, odd))
-            assert run.open(udp.recv(1000)).number == odd.number
+            # One with a size is of the last output. It is answered only if that is whole.
+            if odd.size:
+                odd = odd._replace(size=0, number=chance.getrandbits(62))
+                udp.send(datagram.seal(datagram.REQUEST, run.session, run.key, odd))
+            while run.open(udp.recv(1000)).number != odd.number:
+                pass
 
 
 def test_fuzzed_certificates(service, app):

@@ -49,7 +49,7 @@ def test_every_imported_library_is_declared_everywhere():
 
     project = tomllib.loads((REPOSITORY / "pyproject.toml").read_text())["project"]
     declared = sum(project["optional-dependencies"].values(), project["dependencies"])
-    names = {name.removeprefix("python3-") for name in debian}
+    names = {name.removeprefix("python3-").replace("yaml", "pyyaml") for name in debian}
     assert {each.split()[0] for each in declared} == {*names, "dcap-qvl"}
     assert f"dcap-qvl == {verifier.VERSION}" in declared
     for listing in ("tools/debian/control.in", "tools/packages.txt"):

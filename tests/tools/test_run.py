@@ -87,6 +87,18 @@ def test_keys_and_secrets_arrive_without_an_owner(configuration, root, tmp_path,
     assert_one_line(start("--disk-key", f"/data={wrong}"), "cannot unlock", data)
 
 
+def test_the_most_secrets_arrive_and_one_more_is_refused(configuration, root, tmp_path):
+    def start(count):
+        names = [f"s{number}" for number in range(count)]
+        file = configuration("cat /run/secrets/* | wc -c", tables=f"{OWNER}secret-files = {names}")
+        secrets = [f"--secret={name}={tmp_path}/value" for name in names]
+        return rkt_io("run", file, *EMULATED, *secrets, root.image)
+
+    (tmp_path / "value").write_text("x")
+    assert start(256).check().stdout == "256\n"
+    assert "the most is 256" in failure(start(257))
+
+
 def test_header_must_be_the_one_that_is_signed(configuration, root, data, key_file):
     file = configuration("true", tables=ENCRYPTED.replace("none", "hmac(sha256)") + OWNER)
     options = (*EMULATED, "--disk", f"{data},at=/data", "--disk-key", f"/data={key_file}")

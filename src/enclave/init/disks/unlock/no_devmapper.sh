@@ -16,4 +16,4 @@ echo "$symbols" | awk '{ of[$2] = of[$2] $1 "; " } END { for (v in of) print v "
 	LC_ALL=C sort > "$2/versions"
 echo "$symbols" | awk '{ print "long " $1 "(void) { return 0; }" }' |
 	${CC:-cc} -O2 -s -shared -fPIC -nostdlib -x c - -o "$2/$name" \
-		-Wl,--build-id=none,-soname,"$name",--version-script,"$2/versions"
+		"-Wl,--build-id=none,-soname,$name,--version-script,$2/versions"
