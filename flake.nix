@@ -38,14 +38,14 @@
 
       # With the libraries of the rkt-io command, and those that write its manuals.
       python = pkgs.python3.withPackages (libraries: with libraries; [
-        cryptography pyelftools argparse-manpage shtab
+        cryptography pyelftools pyyaml argparse-manpage shtab
       ]);
 
       common = sources // {
         PYTHON = "${python}/bin/python3";
         nativeBuildInputs = imageTools
           ++ (with pkgs; [ bc bison cpio flex makeWrapper pkg-config python ]);
-        buildInputs = with pkgs; [ cryptsetup elfutils libslirp liburing openssl python ];
+        buildInputs = with pkgs; [ cryptsetup elfutils libmnl libslirp liburing openssl python ];
         # The Makefile chooses its own, and the enclave cannot have Nix's.
         hardeningDisable = [ "all" ];
       };

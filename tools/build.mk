@@ -20,4 +20,5 @@ $(LIB)/init.packages: $(VERSION_FILE)
 
 include tools/image-agent/build.mk
 include tools/integrity/build.mk
+include tools/relay/build.mk
 include tools/symbols/build.mk

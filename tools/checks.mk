@@ -107,6 +107,12 @@ test-devices: test-products $(VENV)/installed $(GUEST_KERNEL_STAMP) $(NGINX_STAM
 	@$(TOOLS_ENV) RKT_IO_GUEST_KERNEL=$(GUEST_KERNEL_SRC) RKT_IO_NGINX=$(NGINX_SRC) \
 		$(VENV)/bin/pytest $(or $(TESTS),tests/guest)
 
+# A real cluster, whose node is a guest. Kubernetes' own programs must be on the PATH.
+.PHONY: check-cluster
+check-cluster: setup
+	@tools/setup.sh check-cluster
+	@$(MAKE) test-devices TESTS="tests/cluster -x $(TESTS)"
+
 # Builds and installs a fresh clone, and tries its Debian package on a minimal system.
 .PHONY: check-install
 check-install: setup
@@ -192,7 +198,7 @@ INIT_SOURCES := $(filter src/enclave/init/%,$(C_SOURCES))
 # sparse cannot read the variable-length parameter in regex.h.
 $(eval $(call sparse,loader,$(filter src/host/% src/loader/%,$(C_SOURCES)), \
 	$(HOST_CFLAGS) -Wno-bitwise -Wno-non-pointer-null -D__STDC_NO_VLA__))
-$(eval $(call sparse,helpers,$(HELPER_SRCS),$(HOST_CFLAGS)))
+$(eval $(call sparse,helpers,$(HELPER_SRCS) tools/relay/main.c,$(HOST_CFLAGS)))
 $(eval $(call sparse,image-agent,$(AGENT_SRCS),$(HOST_CFLAGS)))
 $(eval $(call sparse,init,$(INIT_SOURCES),$(HOST_CFLAGS)))
 # Linux's own RWF_DSYNC is a cast that sparse objects to.

@@ -39,7 +39,7 @@ install: $(INSTALLED_PROGRAMS) $(INSTALLED_DATA) $(SHARED_FILES:%=$(B)/share/%)
 		install -D -m 644 $(B)/share/$$file "$$INSTALL_ROOT/share/$$file" || exit; done
 	@for name in userpci virt2phys xdp; do install -D -m 644 tools/setuid-helpers/rkt-io-userpci.8 \
 		"$$INSTALL_ROOT/share/man/man8/rkt-io-$$name.8" || exit; done
-	@for name in bundle symbols; do install -m 644 tools/manuals/rkt-io-bundle.1 \
+	@for name in bundle relay symbols; do install -m 644 tools/manuals/rkt-io-bundle.1 \
 		"$$INSTALL_ROOT/share/man/man1/rkt-io-$$name.1" || exit; done
 	@install -D -m 644 -t "$$INSTALL_ROOT/lib/systemd/system" $(UNITS:%=tools/systemd/%)
 	@for folder in $(notdir $(wildcard docs/*)); do \
@@ -64,7 +64,7 @@ install-setuid-xdp: install
 uninstall:
 	@rm -f $(INSTALLED_PROGRAMS:$(B)/%="$$INSTALL_ROOT"/%) $(SHARED_FILES:%="$$INSTALL_ROOT"/share/%)
 	@rm -f $(foreach name,userpci virt2phys xdp,"$$INSTALL_ROOT/share/man/man8/rkt-io-$(name).8")
-	@rm -f $(foreach name,bundle symbols,"$$INSTALL_ROOT/share/man/man1/rkt-io-$(name).1")
+	@rm -f $(foreach name,bundle relay symbols,"$$INSTALL_ROOT/share/man/man1/rkt-io-$(name).1")
 	@rm -f $(UNITS:%="$$INSTALL_ROOT/lib/systemd/system/%")
 	@rm -rf "$$INSTALL_ROOT/lib/rkt-io" "$$INSTALL_ROOT/share/doc/rkt-io"
 

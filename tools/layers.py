@@ -25,6 +25,7 @@ MAY_USE = {
     "src/loader": HOST,
     "src/signer": (*HOST, "src/loader"),
     "tools/setuid-helpers": HOST,
+    "tools/relay": HOST,
     "src/enclave": ("src/abi",),
     "dpdk": ENCLAVE,
     "spdk": ENCLAVE,
@@ -40,10 +41,10 @@ MAY_USE = {
 LAYERS = {
     "lkl/arch/lkl/mm": ("pages", "mappings", "files", "turns", "calls"),
     "src/enclave/init": ("network", "disks", "owner", "program", "door"),
-    "src/loader": ("bundle", "sgx", "settings", "debug", "console", "named"),
+    "src/loader": ("bundle", "sgx", "settings", "debug", "console", "named", "metrics"),
 }
 # In these and in each folder below, the entries form no cycle. x.c with x.h is one entry.
-WITHOUT_CYCLES = ("src/enclave/init", "src/host", "src/loader", "tools/setuid-helpers")
+WITHOUT_CYCLES = ("lkl", "src/enclave/init", "src/host", "src/loader", "tools/setuid-helpers")
 
 C_SUFFIXES = (".c", ".h", ".S", ".def")
 # Where an include or an import may lead. Those that lead elsewhere are not of our files.

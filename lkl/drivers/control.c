@@ -17,7 +17,7 @@
 #include "anchor/anchor.h"
 #include "attestation/quote.h"
 #include "console/console.h"
-#include "control.h"
+#include "console/events.h"
 #include "door/door.h"
 #include "enclave/hostcall.h"
 #include "enclave/control/control_device.h"
@@ -33,46 +33,6 @@ static size_t launch_size;
 static int control_open(struct inode *inode, struct file *file)
 {
 	return is_global_init(current) ? stream_open(inode, file) : -EPERM;
-}
-
-/* Only init reads, from its one thread. */
-static u64 events_read;
-static atomic_t stop_is_due;
-
-void control_stop_program(void)
-{
-	atomic_set(&stop_is_due, 1);
-	wake_up_all(&console_changes);
-}
-
-static ssize_t control_read(struct file *file, char __user *to, size_t size, loff_t *position)
-{
-	static const struct console_event stop = { .kind = CONSOLE_EVENT_SIGNAL,
-						   .signal = SIGTERM };
-	u64 untrusted_count = host_read64(&host_console->event_count);
-	struct console_event untrusted_event;
-
-	if (size < sizeof(untrusted_event))
-		return -EINVAL;
-	if (atomic_xchg(&stop_is_due, 0))
-		return copy_to_user(to, &stop, sizeof(stop)) ? -EFAULT : sizeof(stop);
-	if (untrusted_count == events_read)
-		return -EAGAIN;
-	if (untrusted_count - events_read > CONSOLE_EVENT_SLOTS)
-		events_read = untrusted_count - CONSOLE_EVENT_SLOTS;
-	copy_from_host(&untrusted_event, &host_console->events[events_read++ % CONSOLE_EVENT_SLOTS],
-		       sizeof(untrusted_event));
-	if (copy_to_user(to, &untrusted_event, sizeof(untrusted_event)))
-		return -EFAULT;
-	return sizeof(untrusted_event);
-}
-
-static __poll_t control_poll(struct file *file, poll_table *table)
-{
-	poll_wait(file, &console_changes, table);
-	if (atomic_read(&stop_is_due))
-		return EPOLLIN;
-	return host_read64(&host_console->event_count) == events_read ? 0 : EPOLLIN;
 }
 
 static long take_launch(u8 __user *to)
@@ -205,8 +165,8 @@ static long control_ioctl(struct file *file, unsigned int command, unsigned long
 
 static const struct file_operations control_operations = {
 	.open = control_open,
-	.read = control_read,
-	.poll = control_poll,
+	.read = events_read,
+	.poll = events_poll,
 	.unlocked_ioctl = control_ioctl,
 };
 

@@ -40,6 +40,29 @@ static inline bool address_is_in(const struct launch_address *address,
 	       (!rest || !((address->bytes[whole] ^ network->bytes[whole]) >> (8 - rest)));
 }
 
+union socket_address {
+	struct sockaddr any;
+	struct sockaddr_in four;
+	struct sockaddr_in6 six;
+};
+
+/* Returns the size of the part that it has filled in. */
+static inline socklen_t address_to_socket(union socket_address *to,
+					  const struct launch_address *address, __u16 port)
+{
+	memset(to, 0, sizeof(*to));
+	if (address->version == 4) {
+		to->four.sin_family = AF_INET;
+		to->four.sin_port = htons(port);
+		memcpy(&to->four.sin_addr, address->bytes, sizeof(to->four.sin_addr));
+		return sizeof(to->four);
+	}
+	to->six.sin6_family = AF_INET6;
+	to->six.sin6_port = htons(port);
+	memcpy(&to->six.sin6_addr, address->bytes, sizeof(to->six.sin6_addr));
+	return sizeof(to->six);
+}
+
 static inline const char *address_print(const struct launch_address *address,
 					char text[INET6_ADDRSTRLEN])
 {

@@ -112,6 +112,8 @@ struct host_console {
 	/* The enclave writes these just before HOST_EXIT. */
 	struct launch_result result;
 	struct launch_memory_result memory_result; /* since version 3 */
+	/* Since version 5: the host raises the first, and an enclave that is alive copies it. */
+	__u64 pulse_asked, pulse_answered;
 };
 
 #endif

@@ -9,6 +9,10 @@
 #define KEY_SERVICE_MAX_LAG 1000000
 #define INSTANCE_MAX_SIZE 63
 #define SIGNED_MAX_TLS_NAMES 64
+/* In a name for TLS, it stands for the instance's, in lower case. */
+#define INSTANCE_PLACEHOLDER "{instance}"
+/* The program finds the instance's name in this, as the key service has confirmed it. */
+#define INSTANCE_VARIABLE "RKT_IO_INSTANCE"
 
 /* For TCP and for UDP. */
 struct launch_endpoint {

@@ -16,6 +16,7 @@
 /* Of each of LAUNCH_ADDRESS, LAUNCH_GATEWAY, LAUNCH_DNS and LAUNCH_TUNNEL_ADDRESS. */
 #define LAUNCH_MAX_ADDRESSES 16
 #define LAUNCH_MAX_UNTUNNELLED 64
+#define LAUNCH_MAX_ROUTES 256
 #define LAUNCH_MESSAGE_SIZE 1024
 
 struct launch_record {
@@ -70,6 +71,18 @@ struct launch_address {
 	__u8 version; /* 4 or 6 */
 	__u8 prefix; /* in bits */
 	__u8 bytes[16];
+};
+
+/* Through eth0. The gateway is all zeroes for a destination that is on the link. */
+struct launch_route {
+	struct launch_address destination, gateway;
+	__u32 metric;
+};
+
+/* One that answers no ARP or neighbour solicitation. */
+struct launch_neighbour {
+	struct launch_address address;
+	__u8 mac[6];
 };
 
 #define LAUNCH_TUNNEL_KEY_SIZE 32

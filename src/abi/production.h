@@ -17,6 +17,8 @@
 #define POLICY_CONSOLE 2 /* the program's standard streams lead to the host */
 #define POLICY_NETWORK 4 /* the host may give it a network card */
 #define POLICY_ATTACH 8 /* the keys of [attach] may come in */
+#define POLICY_HOST_VARIABLES 16 /* the host may set the variables that the owner has named */
+#define POLICY_HOST_DNS 32 /* the host may name the name servers */
 
 struct enclave_policy {
 	__u64 flags;

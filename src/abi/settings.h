@@ -25,6 +25,7 @@
 
 #include <stdbool.h>
 #include <stddef.h>
+#include <string.h>
 
 #include "abi/folders.h"
 #include "abi/key_service.h"
@@ -87,6 +88,8 @@ struct text_list LIST_OF(char *);
 struct address_list LIST_OF(struct launch_address);
 struct port_list LIST_OF(struct launch_port);
 struct endpoint_list LIST_OF(struct launch_endpoint);
+struct route_list LIST_OF(struct launch_route);
+struct neighbour_list LIST_OF(struct launch_neighbour);
 
 /* How a field is held and sent, which follows from its type. */
 enum shape {
@@ -115,6 +118,8 @@ struct place {
 		struct address_list *: SHAPE_VALUES,				\
 		struct port_list *: SHAPE_VALUES,				\
 		struct endpoint_list *: SHAPE_VALUES,				\
+		struct route_list *: SHAPE_VALUES,				\
+		struct neighbour_list *: SHAPE_VALUES,				\
 		default: SHAPE_VALUE),						\
 	.offset = offsetof(holder, field member),				\
 	.has_offset = offsetof(holder, has_##field),				\
@@ -123,9 +128,23 @@ struct place {
 		struct address_list *: sizeof(struct launch_address),		\
 		struct port_list *: sizeof(struct launch_port),			\
 		struct endpoint_list *: sizeof(struct launch_endpoint),		\
+		struct route_list *: sizeof(struct launch_route),		\
+		struct neighbour_list *: sizeof(struct launch_neighbour),	\
 		default: sizeof(((holder *)0)->field member)),			\
 }
 /* clang-format on */
+
+/* Whether the list has this name, which ends at its first = if it has one. */
+static inline bool texts_hold(const struct text_list *names, const char *name)
+{
+	size_t size = strcspn(name, "=");
+
+	for (size_t i = 0; i < names->count; i++) {
+		if (strlen(names->items[i]) == size && !strncmp(names->items[i], name, size))
+			return true;
+	}
+	return false;
+}
 
 static inline bool place_is_list(const struct place *place)
 {

@@ -5,7 +5,7 @@ LOADER_SRCS := $(sort $(shell find src/host src/loader -name '*.c' -o -name '*.S
 LOADER_OBJS := $(LOADER_SRCS:%=$(B)/%.o)
 # Position-independent, because the enclave takes the bottom of the address space.
 LOADER_CFLAGS := $(HOST_CFLAGS) $(WARNINGS) -fPIE -pthread
-LOADER_LIBS := -lcrypto -luring -lslirp
+LOADER_LIBS := -lcrypto -luring -lslirp -lmnl
 
 $(LOADER_OBJS): $(B)/%.o: % src/loader/build.mk
 	@mkdir -p $(@D)

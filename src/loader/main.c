@@ -16,12 +16,14 @@
 #include "loader/console/signals.h"
 #include "loader/debug/debug.h"
 #include "loader/devices/devices.h"
+#include "loader/devices/image/blank.h"
 #include "loader/devices/io_calls.h"
 #include "loader/devices/net.h"
 #include "loader/devices/vfio/drive.h"
 #include "loader/devices/vfio/interrupts.h"
 #include "loader/devices/vfio/vfio.h"
 #include "loader/folders/folders.h"
+#include "loader/metrics/metrics.h"
 #include "loader/named/lines.h"
 #include "loader/named/named.h"
 #include "loader/named/snapshots.h"
@@ -75,13 +77,16 @@ static const struct host_pci *start_devices(const struct options *options)
 			.cpus = options->cpus,
 		};
 
+		if (options->disks[i].create_size)
+			require(blank_create(disk.path, options->disks[i].create_size, &error),
+				&error);
 		if (options->io != IO_DIRECT)
 			require(io_calls_open_disk(&disk, &error), &error);
 		else if (vfio_address(disk.path))
 			devices[count++] = opened(drive_open(&disk, &error), &error);
 		else if (!options->disks[i].on_uring)
-			devices[count++] =
-				snapshots_offer(i, opened(nvme_open(&disk, &error), &error));
+			devices[count++] = metrics_watch_disk(
+				i, snapshots_offer(i, opened(nvme_open(&disk, &error), &error)));
 		else
 			require(uring_open(&disk, i, &error), &error);
 	}
@@ -89,15 +94,17 @@ static const struct host_pci *start_devices(const struct options *options)
 		require(!options->net.tap || io_calls_open_tap(options->net.tap, mac, &error),
 			&error);
 		devices[count++] = io_calls_device(options->io);
-	} else if (options->net.tap || options->net.is_user) {
+	} else if (options->net.tap || options->net.is_user || options->container) {
 		struct net_options card = {
 			.tap = options->net.tap,
 			.user = &options->user_network,
+			.container = options->container,
+			.kept_port = options->metrics.port,
 			.mac = mac,
 			.mtu = options->nic.mtu,
 		};
 
-		devices[count++] = opened(net_open(&card, &error), &error);
+		devices[count++] = metrics_watch_card(opened(net_open(&card, &error), &error));
 	}
 	if (options->net.real_card)
 		devices[count++] = opened(
@@ -266,6 +273,7 @@ int main(int argc, char **argv)
 	if (!options.bundle)
 		host.debug = debug_start(&options, &streams, library_file("enclave.elf"));
 	host.door = named_start();
+	metrics_start(&options);
 	status = enclave_run(&host);
 	lines_finish();
 	if (status < 0)

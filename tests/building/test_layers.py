@@ -100,3 +100,10 @@ def test_cycle_behind_a_shared_header_fails(lint):
     }
     assert_cycle(lint(files), "src/loader", ("a.c", "b.c"), ("b.c", "a.c"))
     lint(files | {"src/loader/b.c": '#include "both.h"\nvoid b(void) { }'}).check()
+
+
+def test_a_cycle_in_the_kernel_fails(lint):
+    files = {"lkl/arch/lkl/mm/a.h": '#include "../kernel/patch/b.h"'}
+    files["lkl/arch/lkl/kernel/patch/b.h"] = '#include "../../mm/a.h"'
+    result = lint(files)
+    assert result.status == 1 and "lkl/arch/lkl has a cycle" in result.stderr

@@ -10,10 +10,11 @@ from types import SimpleNamespace
 
 from rkt_io.keys import registry
 from rkt_io.production.bundle import read_bundle
+from rkt_io.production.records import Tag
 
 from support.attesting import EMULATED, rkt_io, sign, signed_command
 from support.image import copy_image
-from support.key_service import key_service
+from support.key_service import Server, key_service
 from support.mock_quoting import quoting_service
 from support.process import Process, family
 
@@ -52,7 +53,7 @@ class Site:
 
     def __init__(self, folder, service, aesm, root, root_hash):
         self.folder, self.service, self.aesm = folder, service, aesm
-        self.root, self._root_hash = root, root_hash
+        self.root, self.root_hash = root, root_hash
         self.key, self.empty = folder / "data.key", folder / "empty.img"
         rkt_io(
             "image", "create", self.empty, "--size=32M", "--encrypt", "--key-file", self.key
@@ -64,7 +65,7 @@ class Site:
             {top}
             memory = "256M"
             console = true
-            root.verity = "{self._root_hash}"
+            root.verity = "{self.root_hash}"
             [[disk]]
             at = "/data"
             integrity = "fresh"
@@ -78,21 +79,34 @@ class Site:
     def sign(self, name, **changes):
         return sign(self.folder, self.configuration(**changes), name)
 
-    def instance(self, bundle, folder, endpoint):
-        """A new one, with its own disk."""
+    def server_in(self, namespace, ip):
+        return Server(self.service.path, self.service.evidence, ip, namespace.command(), ip)
+
+    def instance(self, bundle, folder, endpoint, *, formats=False):
+        """A new one, with its own disk. If that is to be formatted, the file is yet to be made."""
         name = f"app{next(NUMBERS)}"
         registry.add(
             *(self.service.database, self.service.folder, name, read_bundle(bundle)),
-            *([("/data", self.key)], [("password", self.folder / "password")]),
+            *([] if formats else [("/data", self.key)], [("password", self.folder / "password")]),
+            formats_disks=formats,
+            shared_names=[
+                each for each in read_bundle(bundle).texts(Tag.TLS_NAME) if "{" not in each
+            ],
         )
-        own = copy_image(self.empty, folder / f"{name}.img")
+        own = folder / f"{name}.img"
+        if not formats:
+            copy_image(self.empty, own)
 
-        def start(*options, disk=own, bundle=bundle, endpoint=endpoint, name=name):
-            asking = ("--key-service", endpoint, "--instance", name, "--disk", f"{disk},at=/data")
+        def command(*options, disk=own, bundle=bundle, endpoint=endpoint, name=name):
+            disk = f"{disk},at=/data" + ",create=200M" * formats
+            asking = ("--key-service", endpoint, "--instance", name, "--disk", disk)
             platform = (*EMULATED, "--aesm", self.aesm)
-            return Run(signed_command(bundle, self.root, *platform, *asking, *options))
+            return signed_command(bundle, self.root, *platform, *asking, *options)
 
-        return SimpleNamespace(name=name, disk=own, start=start)
+        def start(*options, **changes):
+            return Run(command(*options, **changes))
+
+        return SimpleNamespace(name=name, disk=own, start=start, command=command)
 
 
 @contextlib.contextmanager

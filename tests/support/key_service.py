@@ -48,9 +48,10 @@ class Server:
         options: Sequence[Argument],
         host: str = "127.0.0.1",
         prefix: Sequence[Argument] = (),
+        reached_at: str = "127.0.0.1",
     ) -> None:
-        self.address = ("127.0.0.1", unused_port())
-        self.endpoint = f"127.0.0.1:{self.address[1]}"
+        self.address = (reached_at, unused_port())
+        self.endpoint = f"{reached_at}:{self.address[1]}"
         self._command = [
             *prefix,
             *RKT_IO,

@@ -111,7 +111,8 @@ class SimulatedEnclave:
         self.runs = [os.urandom(16) for _ in found]
         self._tls, self.public_key = tls_server(Ed25519PrivateKey.generate())
         self.quote = quote_for(platform, bundle.identity, protocol.REPORT_LABEL + self.public_key)
-        self.certificate_request = b""
+        self.certificate_request = self.token = b""
+        self.drive_size = 128 << 20
         self.number = 0
 
     def state(self, commit: int, disk: int = 0) -> State:
@@ -132,20 +133,27 @@ class SimulatedEnclave:
             raise Refused(reason)
         return receive_frame(session, 32 << 20)
 
+    def ask_message(self) -> bytes:
+        sizes = protocol.DRIVE_SIZE.pack(self.drive_size) * (1 + len(self.found))
+        return frame(self.instance) + frame(sizes)
+
     def ask(self, session: ssl.SSLSocket, waits: bool = True) -> None:
-        session.sendall(frame(self.instance))
-        self.disk_keys = frames(self._answer(session, waits)[struct.calcsize("Q") :])
+        session.sendall(self.ask_message())
+        answer = self._answer(session, waits)
+        parts = frames(answer[struct.calcsize("Q") : -protocol.TOKEN_SIZE])
+        self.token = self.token or answer[-protocol.TOKEN_SIZE :]
+        self.disk_keys, self.orders = parts[: len(parts) // 2], parts[len(parts) // 2 :]
 
     def claim_message(self) -> bytes:
         disks = enumerate(zip(self.found, self.runs, strict=True), 1)
         claim = b"".join(protocol.DISK_CLAIM.pack(at, *found, run) for at, (found, run) in disks)
-        return frame(b"") + frame(claim) + frame(self.certificate_request)
+        return frame(b"") + frame(self.token + claim) + frame(self.certificate_request)
 
     def claim(self, session: ssl.SSLSocket) -> None:
         session.sendall(self.claim_message())
         grant = self._answer(session)
         self.session, self.key, self.tunnel_key = struct.unpack_from("16s32s32s", grant)
-        self.files = frames(grant[80:])
+        self.granted_name, *self.files = frames(grant[80:])
         session.sendall(frame(b""))
 
     def start(self, address: Address, waits: bool = True) -> Self:

@@ -24,6 +24,7 @@ PACKAGES = (
     Package("python3-cryptography", "encrypting and provisioning", modules=("cryptography",)),
     Package("python3-venv", "rkt-io install-verifier", modules=("ensurepip",)),
     Package("python3-psycopg", "rkt-io keys --database", modules=("psycopg",)),
+    Package("python3-yaml", "rkt-io container manifests", modules=("yaml",)),
     Package("mmdebstrap", "image create --debian", ("mmdebstrap",)),
     Package("skopeo", "image create --oci docker://", ("skopeo",)),
     Package("zstd", "image create --oci, for layers in zstd", ("zstd",)),

@@ -4,6 +4,7 @@
  * that links the program to the loader's standard streams and terminal.
  */
 #include <linux/init.h>
+#include <linux/workqueue.h>
 
 #include <asm/poller.h>
 #include <asm/run.h>
@@ -24,6 +25,14 @@ void console_notify(enum console_channel channel, const __u64 __host *state, boo
 		host_call(HOST_CONSOLE_NOTIFY, channel, 0, 0, 0);
 }
 
+/* From a thread, so that an answer shows the scheduler to work. The value only goes back. */
+static void answer_pulse(struct work_struct *work)
+{
+	host_write64(&host_console->pulse_answered, host_read64(&host_console->pulse_asked));
+}
+
+static DECLARE_WORK(pulse, answer_pulse);
+
 static bool poll_console(struct lkl_poller *poller)
 {
 	static u64 seen;
@@ -34,6 +43,8 @@ static bool poll_console(struct lkl_poller *poller)
 	/* Two CPUs may race here. The worst result is one wake-up too many. */
 	WRITE_ONCE(seen, untrusted_changes);
 	wake_up_all(&console_changes);
+	if (host_read64(&host_console->pulse_asked) != host_read64(&host_console->pulse_answered))
+		queue_work(system_highpri_wq, &pulse);
 	return true;
 }
 

@@ -5,7 +5,7 @@
 #include <linux/rtnetlink.h>
 #include <linux/syscalls.h>
 
-#include "../control.h"
+#include "../console/events.h"
 #include "net.h"
 
 /* No interrupt says that the card has made room. This is about half a ring at 40 Gbit/s. */
@@ -101,7 +101,7 @@ static void watch(struct work_struct *work)
 	if (!nic->failure && has_stuck_queue(nic, again_us))
 		nic->failure = "has stopped sending, though its link is up";
 	if (nic->failure)
-		control_stop_program();
+		events_stop_program();
 	schedule_delayed_work(&nic->watch,
 			      nic->failure ? STOP_PATIENCE : usecs_to_jiffies(again_us));
 }

@@ -15,6 +15,7 @@ enum reason {
 	REASON_REFUSED,
 	REASON_ALTERED,
 	REASON_UNANCHORED,
+	REASON_BLANK,
 };
 
 /* NULL for any other number. */
@@ -33,6 +34,8 @@ static inline const char *reason_text(unsigned long reason)
 		return "altered: a disk holds bytes that the enclave did not write there";
 	case REASON_UNANCHORED:
 		return "unanchored: the run ended before the key service had confirmed its last writes";
+	case REASON_BLANK:
+		return "blank: a disk is empty, and the key service has not ordered its format; supply the instance's own, or for a new instance have the owner run `rkt-io keys add --format`";
 	}
 	return (void *)0;
 }

@@ -2,6 +2,7 @@
 /* Decodes the launch description by the table of settings. The host may have written any of it. */
 #include "enclave/init/description.h"
 
+#include <ctype.h>
 #include <errno.h>
 #include <netinet/in.h>
 #include <unistd.h>
@@ -23,6 +24,15 @@ static bool is_not_empty(const void *text)
 static bool is_absolute(const void *text)
 {
 	return *(const char *)text == '/';
+}
+
+static bool is_one_line(const void *text)
+{
+	for (const unsigned char *c = text; *c; c++) {
+		if (iscntrl(*c))
+			return false;
+	}
+	return true;
 }
 
 static bool is_folder(const void *text)
@@ -93,6 +103,14 @@ static bool is_address(const void *value)
 
 	return (address->version == 4 && address->prefix <= 32) ||
 	       (address->version == 6 && address->prefix <= 128);
+}
+
+static bool is_route(const void *value)
+{
+	const struct launch_route *route = value;
+
+	return is_address(&route->destination) &&
+	       (!route->gateway.version || route->gateway.version == route->destination.version);
 }
 
 static bool is_endpoint(const void *value)
@@ -295,6 +313,23 @@ static bool make_room_for_peers(struct description *description, struct records 
 	return description->peers || !count;
 }
 
+/* What the owner has left to the host takes the place of the owner's defaults. */
+static int take_supplied(struct description *description)
+{
+	for (char **each = description->supplied_variables.items; each && *each; each++) {
+		if (!texts_hold(&description->host_variables, *each))
+			return -EINVAL;
+		if (!list_add_item(&description->variables, each, sizeof(*each)))
+			return -ENOMEM;
+	}
+	if (description->supplied_name_servers.count) {
+		free(description->name_servers.items);
+		description->name_servers = description->supplied_name_servers;
+		description->supplied_name_servers = (struct address_list){ 0 };
+	}
+	return 0;
+}
+
 int description_parse(struct description *description, char *untrusted_bytes, size_t size)
 {
 	struct records rest = { untrusted_bytes, size };
@@ -307,5 +342,5 @@ int description_parse(struct description *description, char *untrusted_bytes, si
 		return -ENOMEM;
 	while (!error && rest.size)
 		error = records_take(&rest, &record) ? decode(description, &record) : -EINVAL;
-	return error ?: is_whole(description) ? 0 : -EINVAL;
+	return error ?: is_whole(description) ? take_supplied(description) : -EINVAL;
 }

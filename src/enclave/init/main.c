@@ -61,6 +61,7 @@ int main(void)
 
 	/* All that can be wrong with the user's input comes before the first write to a disk. */
 	configure_kernel(&description);
+	disks_find(&description);
 	provision_await(&description);
 	key_service_ask(&description);
 	disks_unlock(&description);
@@ -74,7 +75,7 @@ int main(void)
 	folders_mount(&description, user.uid, user.gid);
 	root_lacks_something = root_survey(&description);
 
-	disks_allow_writes();
+	disks_allow_writes(user.uid, user.gid);
 	root_assemble(&description, root_lacks_something);
 	secret_files_write(&description, user.uid, user.gid);
 	program_prepare(&description, &user, has_door || description.reports_output);

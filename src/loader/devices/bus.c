@@ -16,6 +16,7 @@
 #include <unistd.h>
 
 #include "host/report.h"
+#include "host/limits.h"
 #include "loader/wake.h"
 
 /* Unlike any address of ours, so that a driver that confuses the two fails at once. */
@@ -181,11 +182,7 @@ static bool add_function(struct device *device, unsigned int index, struct devic
 /* A worker spins, so there is one for each device only while the virtual CPUs leave it a core. */
 static bool create_workers(struct device_error *error)
 {
-	cpu_set_t cores;
-
-	bus.host_cores = sched_getaffinity(0, sizeof(cores), &cores) ?
-				 sysconf(_SC_NPROCESSORS_ONLN) :
-				 CPU_COUNT(&cores);
+	bus.host_cores = limits_cores();
 	bus.worker_count = 1;
 	while (bus.worker_count < bus.software_count &&
 	       bus.cpus + bus.worker_count < bus.host_cores)

@@ -3,14 +3,23 @@
 #include "loader/devices/net.h"
 
 #include "host/report.h"
+#include "loader/devices/container/takeover.h"
 #include "loader/devices/tap.h"
 #include "loader/devices/user/backend.h"
 #include "loader/devices/virtio/net.h"
 
+static struct net_backend *open_backend(const struct net_options *options,
+					struct device_error *error)
+{
+	if (options->container)
+		return takeover_start(options->container, options->kept_port);
+	return options->tap ? tap_open(options->tap, error) :
+			      user_open(options->user, options->mac, error);
+}
+
 struct device *net_open(const struct net_options *options, struct device_error *error)
 {
-	struct net_backend *backend = options->tap ? tap_open(options->tap, error) :
-						     user_open(options->user, options->mac, error);
+	struct net_backend *backend = open_backend(options, error);
 
 	if (!backend)
 		return NULL;

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* An existing TAP interface as the network card's backend. */
+/* A TAP interface as the network card's backend. */
 #include "loader/devices/tap.h"
 
 #include <errno.h>
@@ -149,20 +149,39 @@ static bool refused(int cause, struct device_error *error)
 	return false;
 }
 
-static bool attach(int fd, struct device_error *error)
+/* Makes one of that name if there is none. */
+static int attach(int fd)
 {
 	struct ifreq request = { .ifr_flags = IFF_TAP | IFF_NO_PI | IFF_VNET_HDR };
 	int header_size = sizeof(struct virtio_net_hdr_v1);
 
 	for (int retries = 0; interface_ioctl(fd, TUNSETIFF, &request); retries++) {
 		if (errno != EBUSY || retries == BUSY_RETRIES)
-			return refused(errno, error);
+			return -1;
 		usleep(BUSY_RETRY_US);
 	}
-	if (ioctl(fd, TUNGETIFF, &request) || ioctl(fd, TUNSETVNETHDRSZ, &header_size))
+	return ioctl(fd, TUNSETVNETHDRSZ, &header_size);
+}
+
+static bool attach_existing(int fd, struct device_error *error)
+{
+	struct ifreq request = {};
+
+	if (attach(fd) || ioctl(fd, TUNGETIFF, &request))
 		return refused(errno, error);
 	/* It went away since we looked, and TUNSETIFF made a new one. Closing removes that. */
 	return request.ifr_flags & IFF_PERSIST ? true : missing(error);
+}
+
+static struct net_backend *become_backend(int fd)
+{
+	tap.backend.fd = fd;
+	tap.backend.offloads = TAP_OFFLOADS;
+	tap.backend.set_offloads = tap_set_offloads;
+	tap.backend.receive = tap_receive;
+	tap.backend.send = tap_send;
+	report_at_end(clear_offloads);
+	return &tap.backend;
 }
 
 static bool find(const char *name, struct device_error *error)
@@ -202,16 +221,23 @@ struct net_backend *tap_open(const char *name, struct device_error *error)
 			TUN_DEVICE, name, strerror(errno));
 		return NULL;
 	}
-	if (!attach(fd, error)) {
-		close(fd);
-		return NULL;
-	}
+	if (attach_existing(fd, error))
+		return become_backend(fd);
+	close(fd);
+	return NULL;
+}
 
-	tap.backend.fd = fd;
-	tap.backend.offloads = TAP_OFFLOADS;
-	tap.backend.set_offloads = tap_set_offloads;
-	tap.backend.receive = tap_receive;
-	tap.backend.send = tap_send;
-	report_at_end(clear_offloads);
-	return &tap.backend;
+int tap_create(const char *name)
+{
+	int fd = open(TUN_DEVICE, O_RDWR | O_NONBLOCK | O_CLOEXEC);
+
+	snprintf(tap.name, sizeof(tap.name), "%s", name);
+	return fd < 0 || attach(fd) ? -1 : fd;
+}
+
+struct net_backend *tap_adopt(int fd, unsigned int mtu, const uint8_t mac[ETH_ALEN])
+{
+	tap.backend.mtu = mtu;
+	memcpy(tap.backend.default_mac, mac, ETH_ALEN);
+	return become_backend(fd);
 }

@@ -1,11 +1,16 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* An existing TAP interface as the network card's backend. */
+/* A TAP interface as the network card's backend. */
 #ifndef LOADER_DEVICES_TAP_H
 #define LOADER_DEVICES_TAP_H
 
 #include "loader/devices/net_backend.h"
 
-/* Returns NULL on failure. */
+/* One that exists. Returns NULL on failure. */
 struct net_backend *tap_open(const char *name, struct device_error *error);
+
+/* One that lasts while the descriptor is open. Returns that, or -1 and sets errno. */
+int tap_create(const char *name);
+/* For that descriptor. The card gets this Ethernet address. */
+struct net_backend *tap_adopt(int fd, unsigned int mtu, const uint8_t mac[ETH_ALEN]);
 
 #endif

@@ -13,19 +13,11 @@
 #include <sys/un.h>
 #include <unistd.h>
 
-#include "host/buffer.h"
 #include "host/report.h"
+#include "host/runs_folder.h"
 
 static struct sockaddr_un address = { .sun_family = AF_UNIX };
 static int folder, listener;
-
-/* Not $XDG_RUNTIME_DIR, which cron and sudo lack, and which goes when its user logs out. */
-static const char *folder_path(void)
-{
-	const char *chosen = getenv("RKT_IO_RUNS");
-
-	return chosen && *chosen ? chosen : text_format("/tmp/rkt-io-%u", geteuid());
-}
 
 static void open_folder(const char *path)
 {
@@ -73,7 +65,7 @@ static void close_in_child(void)
 
 int listener_open(const char *name)
 {
-	const char *path = folder_path();
+	const char *path = runs_folder();
 
 	open_folder(path);
 	/* The folder's own path might not fit. */

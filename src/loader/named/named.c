@@ -15,9 +15,8 @@
 #include "loader/named/requests.h"
 #include "loader/named/snapshots.h"
 #include "loader/notices.h"
+#include "loader/state.h"
 
-/* The first whose enclave says that its program starts. */
-#define FIRST_TELLING_INTERFACE 5
 #define LOOK_MS 2
 
 static const struct options *run;
@@ -34,22 +33,6 @@ void named_claim(const struct options *options)
 	listener = listener_open(options->run_name);
 	/* Its pages go once the enclave is built. */
 	has_door = !options->bundle || options->bundle->policy->flags & POLICY_ATTACH;
-}
-
-static const char *state_text(void)
-{
-	static const char *const texts[] = {
-		[RUN_STARTING] = "starting",
-		[RUN_AWAITS_KEYS] = "waiting for keys",
-		[RUN_RUNNING] = "running",
-		[RUN_AWAITS_ANCHORS] = "waiting for the key service",
-	};
-
-	if (signals_asked_to_end())
-		return "stopping";
-	if (run->bundle && run->bundle->host_interface < FIRST_TELLING_INTERFACE)
-		return "unknown";
-	return texts[notices_state()];
 }
 
 static double seconds_of(struct timeval time)
@@ -69,7 +52,7 @@ static void describe(int client, const char *argument)
 	getrusage(RUSAGE_SELF, &usage);
 	request_accept(client);
 	put(client, "pid", "%d", getpid());
-	put(client, "state", "%s", state_text());
+	put(client, "state", "%s", state_text(run));
 	put(client, "kind", "%s", run->bundle ? "production" : "debug");
 	put(client, "sgx", "%s", enclave_is_emulated() ? "emulated" : "hardware");
 	put(client, "image", "%s", run->disks[0].source);

@@ -2,24 +2,25 @@
 /* Reads the command line, checks the options against each other, and fills in what they imply. */
 #include "loader/settings/command_line.h"
 
-#include <sched.h>
 #include <stdio.h>
 #include <string.h>
 #include <unistd.h>
 
 #include "host/report.h"
 #include "loader/devices/vfio/vfio.h"
+#include "loader/settings/container_plan.h"
 #include "loader/settings/disks.h"
+#include "loader/settings/fit.h"
 #include "loader/settings/flags.h"
 #include "loader/settings/help.h"
 #include "loader/settings/key_service.h"
+#include "loader/settings/resolver.h"
 #include "loader/settings/sgxlkl/sgxlkl.h"
 #include "loader/settings/sgxlkl/translate.h"
 #include "loader/settings/signed.h"
 #include "loader/settings/user_plan.h"
 #include "loader/version.h"
 
-#define MOST_DEFAULT_CPUS 8
 #define IPV6_MIN_MTU 1280
 #define URING_PREFIX "uring:"
 
@@ -32,17 +33,6 @@ static void __attribute__((noreturn)) print_and_end(const struct options *option
 	if (fflush(stdout))
 		report_fail("cannot write to standard output: %m");
 	report_exit(0);
-}
-
-/* One core is left to the software devices. */
-static unsigned int default_cpus(void)
-{
-	cpu_set_t allowed;
-	long cores = sched_getaffinity(0, sizeof(allowed), &allowed) ?
-			     sysconf(_SC_NPROCESSORS_ONLN) :
-			     CPU_COUNT(&allowed);
-
-	return cores < 2 ? 1 : cores > MOST_DEFAULT_CPUS ? MOST_DEFAULT_CPUS : cores - 1;
 }
 
 static void check_network(const struct options *options)
@@ -172,6 +162,9 @@ static void read_operands(struct options *options, char **words)
 		report_fail("no image given; usage: " USAGE);
 	if (!*image)
 		*image = *words++;
+	/* No program can follow, and a container's further arguments come last. */
+	if (options->signed_path)
+		words = flags_read(options, words);
 	if (*words && !strcmp(*words, "--"))
 		words++;
 	else if (*words && **words == '-' && !options->uses_entry_point)
@@ -187,7 +180,7 @@ static void complete_from_host(struct options *options)
 	options->layout = ENCLAVE_LAYOUT_AUTO;
 	options->xfrm = 0;
 	sgxlkl_apply(options);
-	options->cpus = options->cpus ?: default_cpus();
+	fit_defaults(options);
 	/* The variables may have added disks. */
 	choose_disk_drivers(options);
 	choose_disk_modes(options);
@@ -199,22 +192,29 @@ void command_line_read(struct options *options, char **argv)
 
 	options_init(options);
 	operands = flags_read(options, argv + !!*argv);
+	if (!options->help && !options->version)
+		read_operands(options, operands);
 	if (options->help || options->version)
 		print_and_end(options);
-	read_operands(options, operands);
 	options->net.is_user |=
-		(options->ports.size || options->key_services.count) && !options->has_net;
+		!options->has_net &&
+		(options->ports.size || options->exposed.count || options->key_services.count);
 	choose_disk_drivers(options);
 	if (options_are_owners(options))
 		signed_apply(options);
 	else
 		complete_from_host(options);
 
+	if (options_are_owners(options))
+		fit_check_owners(options);
 	check_network(options);
 	check_io_mode(options);
 	check_folders(options);
 	if (options->net.is_user)
 		user_plan(options);
+	if (options->net.is_container)
+		container_plan(options);
+	resolver_plan(options);
 	check_tunnel(options);
 	key_service_plan(options);
 	options->has_nic = options->has_linger_seconds = options_have_card(options);

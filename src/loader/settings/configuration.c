@@ -202,6 +202,15 @@ static bool check_repeats(const struct reading *reading)
 	void *names = NULL, *keys = NULL;
 
 	for (const struct item *item = reading->file + 1; item->row; item++) {
+		bool is_hosts = !strcmp(item->row->key, "host-variables");
+
+		if ((is_hosts || !strcmp(item->row->key, "secret-variables")) &&
+		    !strcmp(item->value, INSTANCE_VARIABLE))
+			return blame(reading, item, "only the key service sets " INSTANCE_VARIABLE);
+		if (is_hosts && texts_hold(&reading->options->secret_variables, item->value))
+			return blame(reading, item,
+				     "%s is a secret variable, so the host cannot set it",
+				     item->value);
 		if (!strncmp(item->row->key, "secret-", 7) &&
 		    !is_new(&names, item->value, compare_texts))
 			return blame(reading, item, "two secrets are called %s", item->value);
@@ -236,6 +245,22 @@ static bool check_network(const struct reading *reading)
 		return blame(reading, item_find(reading->file, "network"),
 			     "an [owner] can only be reached over a network");
 	options->network |= options->has_owner;
+	if (options->takes_host_dns && (tunnel || options->name_servers.count > 1))
+		return blame(
+			reading, item_find(reading->file, "dns"),
+			tunnel ?
+				"dns: the host's name servers are outside the tunnel; give addresses inside it" :
+				"dns: give either \"host\" or addresses");
+	if (options->takes_host_dns)
+		options->name_servers = (struct address_list){ 0 };
+	if (!options->network && (options->takes_host_dns || options->service_ports.count))
+		return blame(reading,
+			     item_find(reading->file, options->takes_host_dns ? "dns" : "ports"),
+			     "this needs `network = true`");
+	if (tunnel && options->service_ports.count)
+		return blame(
+			reading, item_find(reading->file, "ports"),
+			"ports: with [wireguard], its listen-port and allow-untunnelled are exposed; remove this line");
 	if (tunnel && !options->has_owner)
 		return blame(reading, tunnel,
 			     "[wireguard] needs an [owner], who learns the enclave's key");
@@ -367,5 +392,7 @@ __u64 configuration_policy(const struct options *options)
 {
 	return POLICY_PRODUCTION | (options->console ? POLICY_CONSOLE : 0) |
 	       (options->network ? POLICY_NETWORK : 0) |
-	       (options->attach_keys.count ? POLICY_ATTACH : 0);
+	       (options->attach_keys.count ? POLICY_ATTACH : 0) |
+	       (options->host_variables.count ? POLICY_HOST_VARIABLES : 0) |
+	       (options->takes_host_dns ? POLICY_HOST_DNS : 0);
 }

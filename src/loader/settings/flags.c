@@ -67,6 +67,8 @@ static const char *add_disk(struct options *options, const char *value)
 		return "expected SOURCE,at=DIR, which says where to mount it";
 	if (disk->raw && (strncmp(disk->at, "/dev/", 5) || strchr(disk->at + 5, '/')))
 		return "a raw disk is a device file, so it takes at=/dev/NAME";
+	if (disk->create_size && (disk->read_only || !strncasecmp(disk->source, "pci:", 4)))
+		return "create= is for a file that may be written to";
 	if (disk->locked && (!disk->raw || disk->key_file))
 		return "locked is for a raw disk without key-file";
 	return disk_at(options, disk->at) == disk ? NULL : "another disk is mounted there";

@@ -20,7 +20,7 @@
 struct card_choice {
 	const char *tap;
 	const char *real_card; /* with its "pci:" */
-	bool is_user;
+	bool is_user, is_container;
 	struct xdp_choice xdp; /* if it names an interface */
 };
 
@@ -49,6 +49,7 @@ struct options {
 	unsigned int disk_count;
 	struct buffer peers; /* of struct peer_options, which may hold keys */
 
+	const struct container_interface *container; /* with --net container */
 	struct bundle *bundle; /* with --signed */
 	struct buffer wireguard_text; /* in place of the file that `wireguard` names */
 };
@@ -63,7 +64,8 @@ static inline bool options_have_card(const struct options *options)
 {
 	const struct card_choice *net = &options->net;
 
-	return net->tap || net->real_card || net->is_user || *net->xdp.interface;
+	return net->tap || net->real_card || net->is_user || net->is_container ||
+	       *net->xdp.interface;
 }
 
 /* Whether a bundle or a configuration decides all but the devices. */

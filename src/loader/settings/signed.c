@@ -59,6 +59,7 @@ static void take_bundle(struct options *options)
 	options->cpus = bundle->params->cpus;
 	options->memory = bundle->params->memory;
 	options->network = bundle->policy->flags & POLICY_NETWORK;
+	options->takes_host_dns = bundle->policy->flags & POLICY_HOST_DNS;
 	while ((record = bundle_next_record(bundle, record))) {
 		const char *value = (const char *)(record + 1);
 
@@ -68,6 +69,10 @@ static void take_bundle(struct options *options)
 			memcpy(&disk->mode, value, record->size);
 		if (record->tag == LAUNCH_DISK_AT && disk)
 			disk->at = text_format("%.*s", (int)record->size, value);
+		if (record->tag == SIGNED_HOST_VARIABLE)
+			list_append(&options->host_variables,
+				    &(char *){ text_format("%.*s", (int)record->size, value) },
+				    sizeof(char *));
 		options->has_owner |= record->tag == SIGNED_OWNER;
 		options->uses_key_service |= record->tag == SIGNED_KEY_SERVICE;
 	}
@@ -97,6 +102,30 @@ static void attach_disk(struct options *options, const struct disk_options *give
 			    given->source, options->signed_path ?: CONFIGURATION);
 	disk->source = given->source;
 	disk->on_uring = given->on_uring;
+	disk->create_size = given->create_size;
+}
+
+/* -e and --dns are the owner's, but for what the owner has left to the host. */
+static void set_supplied_aside(struct options *options)
+{
+	options->supplied_variables = options->variables;
+	options->variables = (struct text_list){ 0 };
+	options->supplied_name_servers = options->name_servers;
+	options->name_servers = (struct address_list){ 0 };
+}
+
+static void check_supplied(const struct options *options, const char *name)
+{
+	if (options->supplied_name_servers.count && !options->takes_host_dns)
+		report_fail("--dns: %s lacks `dns = \"host\"`, so its owner names the name servers",
+			    name);
+	if (options->supplied_variables.count > SIGNED_MAX_SECRETS)
+		report_fail("--env: the host may set up to %d variables", SIGNED_MAX_SECRETS);
+	for (char **each = options->supplied_variables.items; each && *each; each++) {
+		if (!texts_hold(&options->host_variables, *each))
+			report_fail("--env %.*s: it is not among the host-variables of %s",
+				    (int)strcspn(*each, "="), *each, name);
+	}
 }
 
 void signed_apply(struct options *options)
@@ -106,6 +135,7 @@ void signed_apply(struct options *options)
 	struct disk_options given[LAUNCH_MAX_DISKS];
 
 	refuse_owners_flags(options);
+	set_supplied_aside(options);
 	memcpy(given, options->disks, sizeof(given));
 	options->disk_count = 0;
 	options_add_disk(options);
@@ -113,6 +143,7 @@ void signed_apply(struct options *options)
 		take_bundle(options);
 	else
 		take_configuration(options);
+	check_supplied(options, name);
 
 	for (unsigned int i = 0; i < given_count; i++)
 		attach_disk(options, &given[i]);

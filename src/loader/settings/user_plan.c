@@ -1,12 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The addresses of user-mode networking, and the host's DNS settings as the enclave needs them. */
+/* The addresses and the ports of user-mode networking. */
 #include "loader/settings/user_plan.h"
 
-#include <resolv.h>
+#include <netinet/in.h>
 #include <string.h>
+#include <unistd.h>
 
+#include "abi/address.h"
 #include "host/report.h"
-#include "loader/devices/user/filter.h"
+#include "loader/settings/parsers/publish.h"
 
 /* No frame leaves the machine, and large ones save work. libslirp takes no more. */
 #define MAX_MTU 65520
@@ -70,51 +72,39 @@ static bool wants_ipv6(const struct options *options)
 	return options->nic.mtu >= IPV6_MIN_MTU;
 }
 
-static struct launch_address host_name_server(const struct __res_state *resolver, int index)
+static bool is_published(const struct options *options, const struct launch_port *port)
 {
-	const struct sockaddr_in6 *six = resolver->_u._ext.nsaddrs[index];
-	struct launch_address address = { 4, 32, { 0 } };
+	const struct published_port *all = (const void *)options->ports.bytes;
 
-	if (resolver->nsaddr_list[index].sin_family == AF_INET || !six) {
-		memcpy(address.bytes, &resolver->nsaddr_list[index].sin_addr, 4);
-	} else {
-		address = (struct launch_address){ 6, 128, { 0 } };
-		memcpy(address.bytes, &six->sin6_addr, sizeof(six->sin6_addr));
+	for (size_t i = 0; i < options->ports.size / sizeof(*all); i++) {
+		if (all[i].port == port->number && all[i].udp == (port->protocol == IPPROTO_UDP))
+			return true;
 	}
-	return address;
+	return false;
 }
 
-/*
- * The network's own name server stands for the host's first of each IP version, even on loopback,
- * and follows it when it changes. The others are reached like any other machine.
- */
-static void inherit_dns(struct options *options)
+static bool host_has_ipv6(void)
 {
-	const struct user_network *network = &options->user_network;
-	static struct __res_state resolver;
-	struct buffer domains = { 0 };
-	bool seen[2] = { false, false };
+	int fd = socket(AF_INET6, SOCK_DGRAM | SOCK_CLOEXEC, 0);
 
-	if (res_ninit(&resolver))
-		report_fail("cannot read the host's DNS settings; pass --dns");
-	for (int i = 0; i < resolver.nscount; i++) {
-		struct launch_address server = host_name_server(&resolver, i);
-		const struct user_addresses *own = user_addresses(network, server.version);
+	return fd >= 0 && !close(fd);
+}
 
-		if (!own->enclave.version)
-			continue;
-		if (!seen[server.version == 6])
-			add(&options->name_servers, &own->name_server);
-		else if (filter_is_routable(&server))
-			add(&options->name_servers, &server);
-		seen[server.version == 6] = true;
-	}
-	if (!options->name_servers.count)
-		add(&options->name_servers, &network->four.name_server);
-	for (char **domain = resolver.dnsrch; *domain; domain++)
-		buffer_add_word(&domains, *domain);
-	options->search_domains = domains.bytes;
-	options->has_search_domains = domains.size;
+/* A -p for the same port of the enclave says better where it is wanted. */
+static void expose(struct options *options, const struct launch_port *port)
+{
+	int versions = options->user_network.six.enclave.version && host_has_ipv6() ? 2 : 1;
+	const char *problem = NULL;
+
+	if (is_published(options, port))
+		return;
+	for (int i = 0; i < versions && !problem; i++)
+		problem = publish_add(&options->ports,
+				      text_format("%s:%u:%u/%s", i ? "[::]" : "0.0.0.0",
+						  port->number, port->number,
+						  port->protocol == IPPROTO_UDP ? "udp" : "tcp"));
+	if (problem)
+		report_fail("--expose %u: %s", port->number, problem);
 }
 
 void user_plan(struct options *options)
@@ -126,18 +116,17 @@ void user_plan(struct options *options)
 	if (options->nic.mtu > MAX_MTU)
 		report_fail("--mtu %u: the most for --net user is %d", options->nic.mtu, MAX_MTU);
 	network->mtu = options->nic.mtu = options->nic.mtu ?: MAX_MTU;
-	network->ports = (const struct published_port *)options->ports.bytes;
-	network->port_count = options->ports.size / sizeof(*network->ports);
 
 	plan_version(options, &network->four, &default4);
 	if (wants_ipv6(options))
 		plan_version(options, &network->six, &default6);
+	for (size_t i = 0; i < options->exposed.count; i++)
+		expose(options, &options->exposed.items[i]);
+	network->ports = (const struct published_port *)options->ports.bytes;
+	network->port_count = options->ports.size / sizeof(*network->ports);
 	for (unsigned int i = 0; i < network->port_count; i++) {
 		if (network->ports[i].host.version == 6 && !network->six.enclave.version)
 			report_fail(
 				"-p names an IPv6 address, but --mtu or --sysctl turns IPv6 off");
 	}
-	/* A tunnel would put the name server out of reach, and an owner names their own. */
-	if (!options->name_servers.count && !options->wireguard && !options_are_owners(options))
-		inherit_dns(options);
 }

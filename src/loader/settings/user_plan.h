@@ -6,7 +6,7 @@
 #include "loader/settings/options.h"
 
 /*
- * Fills in options->user_network, and eth0's addresses, gateways, name servers and MTU. Ends the
+ * Fills in options->user_network, and eth0's addresses, gateways and MTU. Ends the
  * run if those that were given do not fit.
  */
 void user_plan(struct options *options);

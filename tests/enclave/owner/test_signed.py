@@ -139,8 +139,8 @@ def test_identity_and_sealing_keys(app, tmp_path):
             ((name, "1"), f"{name} does not go")
             for name in ("--cpus", "--user", "--key-file", "--stats")
         ),
-        (("-e", "A=b"), "--env does not go with --signed"),
-        (("--dns", "192.0.2.1"), "--dns does not go"),
+        (("-e", "A=b"), "--env A: it is not among the host-variables"),
+        (("--dns", "192.0.2.1"), "its owner names the name servers"),
         (("--ephemeral",), "--ephemeral does not go"),
         (("--net", "user"), "signed without `network = true`"),
         (("--disk", "x.img,at=/data"), "has no disk at /data"),

@@ -174,6 +174,19 @@ static void version_5(void)
 	AT(door_line, awaited, 96);
 	AT(door_line, in, 128);
 	SIZE(door_line, 1048704);
+	AT(host_console, pulse_asked, 923264);
+	AT(host_console, pulse_answered, 923272);
+	CHECK_EQ(POLICY_HOST_VARIABLES, 16);
+	CHECK_EQ(POLICY_HOST_DNS, 32);
+	CHECK_EQ(LAUNCH_SUPPLIED_VARIABLE, 42);
+	CHECK_EQ(LAUNCH_ROUTE, 43);
+	CHECK_EQ(LAUNCH_NEIGHBOUR, 44);
+	CHECK_EQ(LAUNCH_SUPPLIED_DNS, 45);
+	CHECK_EQ(LAUNCH_NDOTS, 46);
+	CHECK_EQ(SIGNED_HOST_VARIABLE, 0x10a);
+	SIZE(launch_route, 40);
+	AT(launch_route, gateway, 18);
+	SIZE(launch_neighbour, 24);
 }
 
 int main(void)

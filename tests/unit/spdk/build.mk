@@ -2,7 +2,7 @@
 # The patched SPDK, the enclave's view of PCI and the software controller, in one host program.
 
 DISK_RIG := $(B)/tests/unit/spdk
-DISK_RIG_SRCS := tests/unit/spdk/rig.c src/enclave/pci.c src/host/report.c src/host/thread.c \
+DISK_RIG_SRCS := tests/unit/spdk/rig.c src/enclave/pci.c $(addprefix src/host/,limits.c report.c thread.c) \
 	src/loader/wake.c $(addprefix src/loader/devices/,bus.c process.c worker.c) \
 	$(wildcard src/loader/devices/nvme/*.c src/loader/devices/image/*.c)
 DISK_RIG_OBJS := $(DISK_RIG_SRCS:%.c=$(DISK_RIG)/rig/%.o)

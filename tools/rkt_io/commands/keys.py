@@ -77,7 +77,9 @@ def run_add(arguments: argparse.Namespace) -> None:
     with opened(arguments) as service:
         bundle = read_bundle(arguments.bundle)
         added = registry.add(
-            *service, arguments.instance, bundle, arguments.disk_key, arguments.secret
+            *(*service, arguments.instance, bundle, arguments.disk_key, arguments.secret),
+            formats_disks=arguments.format,
+            shared_names=[name.strip().lower() for name in arguments.share_tls_name],
         )
     for warning in added.warnings:
         print(f"rkt-io: warning: {warning}", file=sys.stderr)
@@ -138,6 +140,13 @@ def run_retire(arguments: argparse.Namespace) -> None:
             print(entry)
 
 
+def run_remove(arguments: argparse.Namespace) -> None:
+    from ..keys import registry
+
+    with opened(arguments) as (database, _):
+        registry.remove(database, arguments.instance)
+
+
 def register(commands: Commands) -> None:
     group = subcommands(
         add_command(
@@ -185,6 +194,18 @@ def register(commands: Commands) -> None:
     parser.add_argument("bundle", metavar="APP.signed", type=Path, help="your own copy")
     add_instance(parser, "one set of disks and keys, which one enclave at a time may have", True)
     add_secret_options(parser)
+    parser.add_argument(
+        "--format",
+        action="store_true",
+        help="draw a key for each fresh disk that has none, and have its first start format it",
+    )
+    parser.add_argument(
+        "--share-tls-name",
+        metavar="NAME",
+        action="append",
+        default=[],
+        help="let it have this name although another instance has, so that either passes for both",
+    )
 
     parser = command("serve", "serve starts and anchors", run_serve, "Runs until it is stopped.")
     parser.add_argument(
@@ -239,3 +260,12 @@ def register(commands: Commands) -> None:
         help="or 8 or more digits of its MRENCLAVE (default: all of the instance's)",
     )
     add_instance(parser, "only for this one")
+
+    parser = command(
+        "remove",
+        "forget a retired instance",
+        run_remove,
+        "Its keys are deleted, so a disk that was formatted for it can never be read again. Its "
+        "name is then free for a new instance.",
+    )
+    add_instance(parser, "which one", True)

@@ -2,32 +2,15 @@
 """rkt-io relay: joins its standard streams to a run's socket, for a client on another machine."""
 
 import argparse
-import contextlib
 import os
-import socket
-import threading
 
-from ..runs import sockets
+from ..installation import BIN
 from ..runs.options import add_name
 from . import Commands, add_command
 
-PIECE_SIZE = 1 << 18
-
-
-def carry_input(connection: socket.socket) -> None:
-    with contextlib.suppress(OSError):
-        while data := os.read(0, PIECE_SIZE):
-            connection.sendall(data)
-    with contextlib.suppress(OSError):
-        connection.shutdown(socket.SHUT_WR)
-
 
 def run(arguments: argparse.Namespace) -> None:
-    with sockets.connect(arguments.name) as connection, contextlib.suppress(ConnectionError):
-        threading.Thread(target=carry_input, args=(connection,), daemon=True).start()
-        while data := connection.recv(PIECE_SIZE):
-            while data:
-                data = data[os.write(1, data) :]
+    os.execv(BIN / "rkt-io-relay", ["rkt-io", "relay", arguments.name])
 
 
 def register(commands: Commands) -> None:

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from ..installation import BIN
 from ..production.delivery import add_secret_options, gather_secrets, pack_delivery
-from ..production.records import Tag
+from ..production.records import INSTANCE_PLACEHOLDER, Tag
 from ..settings import settings
 from . import Commands, add_command
 
@@ -39,7 +39,9 @@ def run(arguments: argparse.Namespace) -> None:
     if names := configuration.texts(Tag.TLS_NAME):
         from ..production.attested import files_for_debugging
 
-        secrets += files_for_debugging(names)
+        secrets += files_for_debugging(
+            [name.replace(INSTANCE_PLACEHOLDER, "debug") for name in names]
+        )
     secrets += gathered.values.values()
     files = [f"--configuration-fd={inherited_file(configuration.items)}"]
     if secrets:

@@ -60,6 +60,7 @@ def make_file_system(
     *,
     folder: Path | None = None,
     may_leave_holes: bool = False,
+    owner: int = 0,
 ) -> None:
     """Format a file that is still all holes. With `folder`, mke2fs copies its files in."""
     journal = min(max(size // 64, MIN_JOURNAL), MAX_JOURNAL)
@@ -68,7 +69,7 @@ def make_file_system(
         *("mke2fs", "-q", "-F", "-t", "ext4", "-T", "default", "-O", FEATURES, "-m", "0"),
         *("-b", str(BLOCK_SIZE), "-I", str(INODE_SIZE), "-J", f"size={journal // MIB}"),
         *("-N", str(min(max(size // BYTES_PER_INODE, least_inodes), 1 << 31))),
-        *("-E", "root_owner=0:0,nodiscard,lazy_itable_init=1", *filling),
+        *("-E", f"root_owner={owner}:{owner},nodiscard,lazy_itable_init=1", *filling),
         *(file.absolute(), str(size // BLOCK_SIZE)),
         variables=None if may_leave_holes else NO_HOLES,
     )

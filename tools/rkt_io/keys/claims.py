@@ -9,7 +9,7 @@ import time
 from dataclasses import dataclass
 
 from ..production.attested import Attested
-from . import audit, certificates, leases
+from . import audit, certificates, formats, leases
 from .audit import Entry
 from .database import Database
 from .folder import Folder
@@ -89,6 +89,7 @@ def swap_disk(database: Database, start: Start, claim: DiskClaim, accepting: boo
         "INSERT INTO ancestors VALUES (?, ?, ?, ?) ON CONFLICT (instance, place, run) DO NOTHING",
         *(*disk, claim.found_run, claim.found_commit),
     )
+    formats.withdraw(database, *disk)
     database.run("DELETE FROM disks WHERE instance = ? AND place = ?", *disk)
     database.run(
         "INSERT INTO disks VALUES (?, ?, ?, ?, ?, ?, ?)",
@@ -107,15 +108,16 @@ def claim_instance(
 ) -> list[Entry]:
     """Call it in a transaction, which must be taken back if it raises. Returns what it logged."""
     name = start.instance
-    ((state, holder, accepting, heard),) = database.rows(
+    row = database.row(
         f"SELECT state, session, accepting, heard FROM instances WHERE name = ?{database.locked}",
         name,
     )
-    if not database.row(
+    if not row or not database.row(
         "SELECT 1 FROM bundles WHERE instance = ? AND mrenclave = ? AND retired = 0",
         *(name, start.mrenclave),
     ):
         raise Refusal(Reason.REFUSED, "its bundle was retired while it started")
+    state, holder, accepting, heard = row
     # It did not hear the answer. Or this copy of its claim is late, and it has moved on.
     if holder == start.session:
         if state != "running":

@@ -20,17 +20,18 @@ class Needs:
     fresh_disks: dict[int, str]
     # Files, and then variables.
     secrets: list[str]
+    # With the instance's name filled in.
     tls_names: list[str]
     has_tunnel: bool
 
     @classmethod
-    def of_bundle(cls, bundle: Bundle) -> Self:
+    def of_bundle(cls, bundle: Bundle, tls_names: list[str]) -> Self:
         return cls(
             bundle.identity,
             bundle.encrypted_disks(),
             {number: disk.at for number, disk in enumerate(bundle.disks()) if disk.is_fresh},
             bundle.texts(Tag.SECRET_FILE) + bundle.texts(Tag.SECRET_VARIABLE),
-            bundle.texts(Tag.TLS_NAME),
+            tls_names,
             bundle.has(Tag.TUNNEL),
         )
 

@@ -17,7 +17,10 @@ MAX_INSTANCE_SIZE, MAX_DISKS = 63, 24
 MAX_REQUEST_SIZE = 36 << 10
 # A database's integers are signed.
 MAX_NUMBER = 2**63 - 1
+TOKEN_SIZE = 16
+DRIVE_SIZE = struct.Struct("<Q")
 DISK_CLAIM = struct.Struct("<Q16sQ16s")
+MAX_CLAIM_SIZE = TOKEN_SIZE + MAX_DISKS * DISK_CLAIM.size
 
 
 class Reason(IntEnum):
@@ -45,6 +48,11 @@ class DiskClaim:
     found_run: bytes
     found_commit: int
     run: bytes
+
+
+def parse_drive_sizes(data: bytes) -> tuple[int, ...]:
+    """Those that are missing are 0."""
+    return tuple(size for (size,) in DRIVE_SIZE.iter_unpack(data.ljust(MAX_DISKS * 8, b"\0")))
 
 
 def parse_claim(data: bytes, fresh_disks: list[int]) -> list[DiskClaim]:

@@ -1,9 +1,11 @@
 # SPDX-License-Identifier: GPL-2.0
-"""What the owner does to the service's records: add, accept, retire and list."""
+"""What the owner does to the service's records: add, accept, retire, remove and list."""
 
 import base64
+import os
 import secrets
 import time
+from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Any
 
@@ -14,7 +16,7 @@ from ..host import Error, printable
 from ..production.bundle import Bundle
 from ..production.delivery import Given, Secrets, gather_secrets
 from ..production.records import Tag
-from . import audit, leases
+from . import audit, formats, leases, tls_names
 from .audit import Entry
 from .database import Database
 from .folder import KEY_SIZE, Folder
@@ -68,7 +70,7 @@ def warnings_for(database: Database, instance: str, bundle: Bundle) -> list[str]
             warnings.append(
                 f"the disk at {disk.at} is not a fresh one, so the host can wind it back"
             )
-        elif disk.is_fresh and known and disk.at not in known:
+        elif disk.is_fresh and known and disk.at not in (*known, *formats.due(database, instance)):
             warnings.append(f"the disk at {disk.at} is new to {instance}, and is taken as found")
     return warnings
 
@@ -80,14 +82,25 @@ def add(
     bundle: Bundle,
     disk_keys: Given,
     values: Given,
+    *,
+    formats_disks: bool = False,
+    shared_names: Collection[str] = (),
 ) -> Added:
     check_bundle(folder, bundle)
-    needs, mrenclave = Needs.of_bundle(bundle), bundle.identity.mrenclave.hex()
+    needs = Needs.of_bundle(bundle, tls_names.of_instance(bundle.texts(Tag.TLS_NAME), instance))
+    mrenclave = bundle.identity.mrenclave.hex()
     with database.transaction(writes=False):
         known = earlier_secrets(database, folder, instance)
+    drawn = formats.new_keys(bundle, disk_keys, known) if formats_disks else {}
+    known.disk_keys.update(drawn)
     # Outside a transaction, since a file may be a pipe that takes its time.
     gathered = gather_secrets(bundle, disk_keys, values, known)
     with database.transaction():
+        # Names are compared across instances, so one is added at a time.
+        database.rows(f"SELECT 1 FROM service{database.locked}")
+        tls_names.check_sharing(database, instance, needs.tls_names, shared_names)
+        if drawn.keys() & earlier_secrets(database, folder, instance).disk_keys.keys():
+            raise Error(f"another command has just added {instance}; run this one again")
         database.run(
             "INSERT INTO instances VALUES (?, ?, 0, 'new', NULL, NULL, 0, 0, 0, NULL)"
             " ON CONFLICT (name) DO NOTHING",
@@ -103,8 +116,18 @@ def add(
             *(instance, mrenclave, file, time.time(), needs.to_json()),
             wrap_secrets(folder, instance, mrenclave, gathered),
         )
-        given = ", ".join(name for name, _ in (*disk_keys, *values))
-        detail = f"{file} ({leases.short(mrenclave)})" + (f", with {given}" if given else "")
+        for place in drawn:
+            formats.order(database, instance, place)
+        # Whoever brings a key brings the disk too.
+        for place, _ in disk_keys:
+            formats.withdraw(database, instance, os.path.normpath(place))
+        detail = f"{file} ({leases.short(mrenclave)})"
+        for words, names in (
+            ("with", [name for name, _ in (*disk_keys, *values)]),
+            ("to format", list(drawn)),
+            ("sharing", list(shared_names)),
+        ):
+            detail += f", {words} {', '.join(names)}" if names else ""
         audit.record(database, Entry(instance, "added", detail))
         ((wrapped,),) = database.rows("SELECT tunnel_key FROM instances WHERE name = ?", instance)
         key = wireguard_key(folder, instance, wrapped) if needs.has_tunnel else None
@@ -154,6 +177,21 @@ def retire(database: Database, instance: str | None, mrenclave_start: str) -> li
     return entries
 
 
+def remove(database: Database, instance: str) -> None:
+    """Its keys go too, so it takes two steps."""
+    with database.transaction():
+        lock_instance(database, instance)
+        if database.row("SELECT 1 FROM bundles WHERE instance = ? AND retired = 0", instance):
+            raise Error(
+                f"{instance} can still start, and its disks' keys would be lost; "
+                f"first run `rkt-io keys retire` with --instance {instance}"
+            )
+        for table in ("bundles", "disks", "ancestors", "formats", "certificates", "outputs"):
+            database.run(f"DELETE FROM {table} WHERE instance = ?", instance)
+        database.run("DELETE FROM instances WHERE name = ?", instance)
+        audit.record(database, Entry(instance, "removed", "with its keys and its disks' records"))
+
+
 def describe(database: Database, folder: Folder, instance: str | None) -> dict[str, Any]:
     facts: dict[str, Any] = {}
     with database.transaction(writes=False):
@@ -169,6 +207,7 @@ def describe(database: Database, folder: Folder, instance: str | None) -> dict[s
                 "wireguard_key": wireguard_key(folder, name, wrapped),
                 "bundles": [],
                 "disks": {},
+                "to_format": formats.due(database, name),
             }
         bundles = database.rows(
             "SELECT instance, mrenclave, file, added, retired FROM bundles ORDER BY added"

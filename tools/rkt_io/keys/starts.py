@@ -3,6 +3,7 @@
 
 import asyncio
 import dataclasses
+import hashlib
 import ipaddress
 import socket
 import ssl
@@ -14,7 +15,7 @@ from ..host import Error
 from ..production import attested, channel, evidence
 from ..production.channel import SIZE, frame
 from ..production.delivery import Secrets, pack_delivery
-from . import audit, certificates, claims, leases, protocol
+from . import audit, certificates, claims, formats, leases, protocol
 from .audit import Entry
 from .claims import Start
 from .collateral import CollateralCache
@@ -51,6 +52,8 @@ class Caller:
     connection: Connection
     address: str
     instance: str = ""
+    # By the disks' numbers, as its host has told it.
+    drive_sizes: tuple[int, ...] = ()
     is_verified: bool = False
 
 
@@ -66,6 +69,7 @@ class Starts:
         self._enclaves = Crowd(min(MOST_ENCLAVES, room // 3))
         self._strangers_entries, self._complaints = Ration(20), Ration(5)
         self._clerk, self._appraiser = ThreadPoolExecutor(1), ThreadPoolExecutor(1)
+        self._formatter = ThreadPoolExecutor(1)
         self._cache = (
             CollateralCache(risks.collateral, database, self._in_transaction)
             if isinstance(risks.collateral, str)
@@ -121,13 +125,14 @@ class Starts:
         try:
             key = channel.wireguard_key_of(await connection.start_tls(self._tls))
             name = await connection.receive_frame(protocol.MAX_INSTANCE_SIZE)
+            sizes = await connection.receive_frame(protocol.MAX_DISKS * protocol.DRIVE_SIZE.size)
         except ssl.SSLError as error:
             if error.reason == "SSLV3_ALERT_BAD_CERTIFICATE":
                 await self._log(caller, "refused", "it was signed for another [owner]")
             raise
         if not protocol.INSTANCE.fullmatch(instance := name.decode("latin-1")):
             raise Refusal(Reason.REFUSED, "it gave no proper name of an instance")
-        caller.instance = instance
+        caller.instance, caller.drive_sizes = instance, protocol.parse_drive_sizes(sizes)
         return quote, key
 
     def _look_up(self, instance: str, mrenclave: str) -> Needs:
@@ -172,21 +177,24 @@ class Starts:
             caller.instance, self._folder.session_name(caller.instance, key), needs, origin
         )
 
-    def _secrets(self, start: Start) -> Secrets:
+    def _secrets(self, start: Start) -> tuple[Secrets, bytes]:
+        """With a token that tells the instance from any earlier one of its name."""
         self._look_up(start.instance, start.mrenclave)
-        ((wrapped,),) = self._database.rows(
-            "SELECT secrets FROM bundles WHERE instance = ? AND mrenclave = ?",
+        ((wrapped, drawn),) = self._database.rows(
+            "SELECT secrets, tunnel_key FROM bundles JOIN instances ON name = instance"
+            " WHERE name = ? AND mrenclave = ?",
             *(start.instance, start.mrenclave),
         )
-        return unwrap_secrets(self._folder, start.instance, start.mrenclave, wrapped)
+        token = hashlib.sha256(drawn).digest()[: protocol.TOKEN_SIZE]
+        return unwrap_secrets(self._folder, start.instance, start.mrenclave, wrapped), token
 
-    async def _await_lease(self, caller: Caller, start: Start) -> tuple[bytes, Secrets]:
+    async def _await_lease(self, caller: Caller, start: Start) -> tuple[bytes, Secrets, bytes]:
         """Returns the session that had it last, too."""
 
-        def look() -> tuple[bytes, Secrets] | None:
+        def look() -> tuple[bytes, Secrets, bytes] | None:
             last = leases.holder(self._database, start.instance)
             is_free = leases.is_free(self._database, start.instance, start.session)
-            return (last, self._secrets(start)) if is_free else None
+            return (last, *self._secrets(start)) if is_free else None
 
         is_logged = False
         while not (found := await self._in_transaction(look, False)):
@@ -198,6 +206,19 @@ class Starts:
             await asyncio.sleep(LEASE_POLL_SECONDS)
         return found
 
+    async def _orders(self, caller: Caller, start: Start, secrets: Secrets) -> list[bytes]:
+        """One for each fresh disk, which is empty unless that is to be formatted."""
+        disks = start.needs.fresh_disks
+        due = await self._in_transaction(lambda: formats.due(self._database, start.instance), False)
+        sizes = {at: caller.drive_sizes[number] for number, at in disks.items() if at in due}
+        if not sizes:
+            return [b""] * len(disks)
+        orders = await asyncio.get_running_loop().run_in_executor(
+            self._formatter, formats.make_orders, secrets.disk_keys, sizes
+        )
+        await self._log(caller, "formatting", f"if blank, the disk at {', '.join(orders)}")
+        return [orders.get(at, b"") for at in disks.values()]
+
     async def _has_failed(self, caller: Caller) -> bool:
         if verdict := await caller.connection.receive_frame(channel.MAX_VERDICT_SIZE):
             await self._log(caller, "failed", verdict.decode(errors="replace"))
@@ -205,33 +226,37 @@ class Starts:
 
     def _grant(self, start: Start, claim: bytes, request: bytes) -> tuple[list[Entry], bytes]:
         database, folder, name = self._database, self._folder, start.instance
-        disks = protocol.parse_claim(claim, list(start.needs.fresh_disks))
+        disks = protocol.parse_claim(claim[protocol.TOKEN_SIZE :], list(start.needs.fresh_disks))
         try:
             subject = attested.parse(request) if start.needs.tls_names else None
         except Error as error:
             raise Refusal(Reason.REFUSED, str(error)) from None
         entries = claims.claim_instance(database, folder, start, disks, subject, self._lifetime)
+        secrets, token = self._secrets(start)
+        if not claim.startswith(token):
+            raise Refusal(Reason.REFUSED, "it has the keys of an instance that was removed since")
         ((wrapped,),) = database.rows("SELECT tunnel_key FROM instances WHERE name = ?", name)
         # A bundle without a tunnel has no use for it, and might be the one that is broken into.
         tunnel_key = (
             folder.unwrap(wrapped, tunnel_label(name)) if start.needs.has_tunnel else bytes(32)
         )
-        files = [certificates.current(database, name), folder.authority.pem] if subject else []
-        values = self._secrets(start).values
-        files += [values[each] for each in start.needs.secrets]
+        files = [name.encode()]
+        files += [certificates.current(database, name), folder.authority.pem] if subject else []
+        files += [secrets.values[each] for each in start.needs.secrets]
         keys = start.session + folder.session_key(start.session) + tunnel_key
         return entries, keys + b"".join(map(frame, files))
 
     async def _supply(self, caller: Caller, start: Start) -> None:
         connection = caller.connection
-        predecessor, secrets = await self._await_lease(caller, start)
+        predecessor, secrets, token = await self._await_lease(caller, start)
         start = dataclasses.replace(start, predecessor=predecessor)
         async with asyncio.timeout(STEP_SECONDS):
-            keys = pack_delivery([secrets.disk_keys[at] for at in start.needs.encrypted_disks])
-            await connection.send(GO_ON + frame(keys))
+            keys = [secrets.disk_keys[at] for at in start.needs.encrypted_disks]
+            keys += await self._orders(caller, start, secrets)
+            await connection.send(GO_ON + frame(pack_delivery(keys) + token))
             if await self._has_failed(caller):
                 return
-            claim = await connection.receive_frame(protocol.MAX_DISKS * protocol.DISK_CLAIM.size)
+            claim = await connection.receive_frame(protocol.MAX_CLAIM_SIZE)
             request = await connection.receive_frame(protocol.MAX_REQUEST_SIZE)
         entries, grant = await self._in_transaction(lambda: self._grant(start, claim, request))
         say_entries(entries)

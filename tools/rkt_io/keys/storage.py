@@ -34,6 +34,8 @@ TABLES = {
     "ancestors": """
         instance TEXT NOT NULL, place TEXT NOT NULL, run BYTEA NOT NULL,
         last_commit BIGINT NOT NULL, PRIMARY KEY (instance, place, run)""",
+    # The disks that the next start is to format, if it finds them blank.
+    "formats": "instance TEXT NOT NULL, place TEXT NOT NULL, PRIMARY KEY (instance, place)",
     "certificates": "instance TEXT PRIMARY KEY, pem BYTEA NOT NULL",
     "collateral": """
         platform TEXT PRIMARY KEY, fetched DOUBLE PRECISION NOT NULL, json TEXT NOT NULL""",

@@ -83,3 +83,12 @@ int mapper_suspend(const char *name)
 
 	return submit(&request, DM_DEV_SUSPEND, name, DM_SUSPEND_FLAG | DM_SKIP_LOCKFS_FLAG);
 }
+
+int mapper_remove(const char *name)
+{
+	char path[sizeof(MAPPER_FOLDER) + DM_NAME_LEN];
+	struct request request = { 0 };
+
+	snprintf(path, sizeof(path), MAPPER_FOLDER "%s", name);
+	return submit(&request, DM_DEV_REMOVE, name, 0) ?: unlink(path);
+}

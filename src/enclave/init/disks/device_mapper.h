@@ -30,4 +30,7 @@ int mapper_status(const char *name, const char *target, char *text, size_t size,
 /* Has the target write out all that it holds. It takes no further request. */
 int mapper_suspend(const char *name);
 
+/* Nobody may have it open. */
+int mapper_remove(const char *name);
+
 #endif

@@ -13,6 +13,7 @@
 #include <unistd.h>
 
 #include "enclave/init/disks/device_mapper.h"
+#include "enclave/init/disks/format.h"
 #include "enclave/init/disks/health.h"
 #include "enclave/init/disks/kernel_log.h"
 #include "enclave/init/disks/luks.h"
@@ -172,17 +173,36 @@ static void open_disk(struct disk *disk, struct disk_description *description)
 		fail("%s must be encrypted, but no key was given for it", description->name);
 }
 
-void disks_unlock(struct description *description)
+void disks_find(const struct description *description)
 {
-	kernel_log_open();
 	for (unsigned int i = 0; i < description->disk_count; i++) {
 		struct disk *disk = &disks[disk_count++];
 
 		disk->description = &description->disks[i];
 		find_drive(disk, i);
 		snprintf(disk->folder, sizeof(disk->folder), "disks/%u", i);
-		open_disk(disk, &description->disks[i]);
 	}
+}
+
+__u64 disks_drive_size(unsigned int index)
+{
+	int fd = open(disks[index].device, O_RDONLY | O_CLOEXEC);
+	off_t size = lseek(fd, 0, SEEK_END);
+
+	close(fd);
+	return size < 0 ? 0 : size;
+}
+
+void disks_format_if_blank(unsigned int index, struct records order)
+{
+	format_if_blank(disks[index].description, disks[index].device, order);
+}
+
+void disks_unlock(struct description *description)
+{
+	kernel_log_open();
+	for_each_disk(disk)
+		open_disk(disk, &description->disks[disk - disks]);
 	luks_remove_helper();
 }
 
@@ -225,7 +245,7 @@ const char *disk_folder(unsigned int index)
 	return disks[index].folder;
 }
 
-void disks_allow_writes(void)
+void disks_allow_writes(uid_t uid, gid_t gid)
 {
 	/* The journal may have held an error, or our own reading may have met one. */
 	for_each_disk(disk) {
@@ -237,6 +257,8 @@ void disks_allow_writes(void)
 			continue;
 		mount_disk(disk, MS_REMOUNT);
 		disk->writable_root = open(disk->folder, O_RDONLY | O_CLOEXEC);
+		if (disk->is_fresh)
+			format_hand_over(disk->description, disk->writable_root, uid, gid);
 	}
 }
 

@@ -9,6 +9,13 @@
 #include "enclave/init/description.h"
 #include "enclave/init/disks/fresh.h"
 
+/* Comes before all the rest. */
+void disks_find(const struct description *description);
+
+/* These two concern the drive itself, and so come before disks_unlock(). The size is the host's. */
+__u64 disks_drive_size(unsigned int index);
+void disks_format_if_blank(unsigned int index, struct records order);
+
 /* Opens every disk, and recovers a fresh one. It writes to no fresh disk. */
 void disks_unlock(struct description *description);
 
@@ -24,8 +31,8 @@ bool disks_found_altered(void);
 /* Relative to the initramfs's root. */
 const char *disk_folder(unsigned int index);
 
-/* Call it once nothing that the user gave can be found wrong. */
-void disks_allow_writes(void);
+/* Call it once nothing that the user gave can be found wrong. It takes the program's user. */
+void disks_allow_writes(uid_t uid, gid_t gid);
 
 /* A task that waits for a frozen file system cannot be killed. */
 void disks_thaw(void);

@@ -184,15 +184,18 @@ static void supply_musl(void)
 }
 
 /* The image's file is often a link that leads nowhere. Unlike mount(), this covers the link. */
-static void replace_resolver(const struct address_list *name_servers, const char *search_domains)
+static void replace_resolver(const struct description *description)
 {
+	const struct address_list *name_servers = &description->name_servers;
 	FILE *file = fopen(OUR_RESOLVER, "we");
 	int tree;
 
 	for (unsigned int i = 0; file && i < name_servers->count; i++)
 		fprintf(file, "nameserver %s\n", address_text(&name_servers->items[i]));
-	if (file && search_domains)
-		fprintf(file, "search %s\n", search_domains);
+	if (file && description->search_domains)
+		fprintf(file, "search %s\n", description->search_domains);
+	if (file && description->has_ndots)
+		fprintf(file, "options ndots:%u\n", description->ndots);
 	if (!file || fclose(file) || make_folders("/etc") ||
 	    (mknod(IMAGE_RESOLVER, S_IFREG | 0644, 0) && errno != EEXIST) ||
 	    (tree = syscall(SYS_open_tree, AT_FDCWD, OUR_RESOLVER, OPEN_TREE_CLONE)) < 0 ||
@@ -228,7 +231,7 @@ void root_assemble(const struct description *description, bool lacks_something)
 	mount_further(description);
 	supply_musl();
 	if (description->name_servers.count)
-		replace_resolver(&description->name_servers, description->search_domains);
+		replace_resolver(description);
 	hosts_add_own_name(read_only);
 
 	if (make_folders(workdir) || chdir(workdir))

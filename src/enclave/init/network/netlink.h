@@ -19,6 +19,7 @@ struct netlink_request {
 		struct ifinfomsg link;
 		struct ifaddrmsg address;
 		struct rtmsg route;
+		struct ndmsg neighbour;
 		struct fib_rule_hdr rule;
 		struct genlmsghdr generic;
 	};

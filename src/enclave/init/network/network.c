@@ -34,7 +34,7 @@ static int bring_up(const char *name, uint32_t mtu)
 	fail("cannot bring up %s: %m", name);
 }
 
-static void add_address(int interface, const struct launch_address *address)
+static void add_address(int interface, const struct launch_address *address, bool with_route)
 {
 	struct netlink_request request =
 		netlink_begin(RTM_NEWADDR, NLM_F_CREATE, sizeof(request.address));
@@ -44,6 +44,9 @@ static void add_address(int interface, const struct launch_address *address)
 	request.address.ifa_flags = address->version == 6 ? IFA_F_NODAD : 0;
 	request.address.ifa_index = interface;
 	netlink_add(&request, IFA_LOCAL, address->bytes, address_size(address));
+	if (!with_route)
+		netlink_add_value(&request, IFA_FLAGS, __u32,
+				  request.address.ifa_flags | IFA_F_NOPREFIXROUTE);
 	if (address->version == 4 && address->prefix < 31) {
 		uint32_t broadcast;
 
@@ -55,22 +58,67 @@ static void add_address(int interface, const struct launch_address *address)
 		fail("--ip %s/%u: %m", address_text(address), address->prefix);
 }
 
-static void add_gateway(int interface, const struct launch_address *gateway)
+static int add_route(int interface, const struct launch_route *route, unsigned int flags)
 {
+	const struct launch_address *destination = &route->destination, *gateway = &route->gateway;
 	struct netlink_request request =
 		netlink_begin(RTM_NEWROUTE, NLM_F_CREATE | NLM_F_APPEND, sizeof(request.route));
 
-	request.route.rtm_family = address_family(gateway);
+	request.route.rtm_family = address_family(destination);
+	request.route.rtm_dst_len = destination->prefix;
 	request.route.rtm_table = RT_TABLE_MAIN;
 	request.route.rtm_protocol = RTPROT_BOOT;
+	request.route.rtm_scope = gateway->version ? RT_SCOPE_UNIVERSE : RT_SCOPE_LINK;
 	request.route.rtm_type = RTN_UNICAST;
-	netlink_add(&request, RTA_GATEWAY, gateway->bytes, address_size(gateway));
-	netlink_add(&request, RTA_OIF, &interface, sizeof(interface));
-	if (!netlink_submit(&request))
+	request.route.rtm_flags = gateway->version ? flags : 0;
+	if (destination->prefix)
+		netlink_add(&request, RTA_DST, destination->bytes, address_size(destination));
+	if (gateway->version)
+		netlink_add(&request, RTA_GATEWAY, gateway->bytes, address_size(gateway));
+	netlink_add_value(&request, RTA_PRIORITY, __u32, route->metric);
+	netlink_add_value(&request, RTA_OIF, int, interface);
+	return netlink_submit(&request);
+}
+
+static void add_gateway(int interface, const struct launch_address *gateway)
+{
+	struct launch_route route = { .destination.version = gateway->version,
+				      .gateway = *gateway };
+
+	if (!add_route(interface, &route, 0))
 		return;
 	if (errno == ENETUNREACH || errno == EHOSTUNREACH)
 		fail("--gateway %s: it is not on the network of any --ip", address_text(gateway));
 	fail("--gateway %s: %m", address_text(gateway));
+}
+
+static void add_neighbour(int interface, const struct launch_neighbour *neighbour)
+{
+	const struct launch_address *address = &neighbour->address;
+	struct netlink_request request = netlink_begin(RTM_NEWNEIGH, NLM_F_CREATE | NLM_F_REPLACE,
+						       sizeof(request.neighbour));
+
+	request.neighbour.ndm_family = address_family(address);
+	request.neighbour.ndm_ifindex = interface;
+	request.neighbour.ndm_state = NUD_PERMANENT;
+	netlink_add(&request, NDA_DST, address->bytes, address_size(address));
+	netlink_add(&request, NDA_LLADDR, neighbour->mac, sizeof(neighbour->mac));
+	if (netlink_submit(&request))
+		fail("--net container: cannot add the neighbour %s: %m", address_text(address));
+}
+
+static void copy_container(int interface, const struct description *description)
+{
+	for (size_t i = 0; i < description->routes.count; i++) {
+		const struct launch_route *route = &description->routes.items[i];
+
+		/* So their order does not matter. */
+		if (add_route(interface, route, RTNH_F_ONLINK) && errno != EEXIST)
+			fail("--net container: cannot add the route to %s/%u: %m",
+			     address_text(&route->destination), route->destination.prefix);
+	}
+	for (size_t i = 0; i < description->neighbours.count; i++)
+		add_neighbour(interface, &description->neighbours.items[i]);
 }
 
 void network_prepare(const struct description *description)
@@ -96,9 +144,10 @@ void network_start(struct description *description)
 	}
 	card = bring_up(CARD, description->nic.mtu);
 	for (unsigned int i = 0; i < description->addresses.count; i++)
-		add_address(card, &description->addresses.items[i]);
+		add_address(card, &description->addresses.items[i], !description->routes.count);
 	for (unsigned int i = 0; i < description->gateways.count; i++)
 		add_gateway(card, &description->gateways.items[i]);
+	copy_container(card, description);
 	if (description->has_tunnel)
 		confinement_route(description);
 }

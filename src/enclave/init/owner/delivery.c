@@ -64,14 +64,15 @@ void delivery_take_keys(struct description *description, struct records *rest)
 	}
 }
 
-static void add_variable(struct text_list *list, const char *name, struct records value)
+void delivery_take_variable(struct description *description, const char *name, struct records *rest)
 {
+	struct records value = delivery_take_frame(rest);
 	char *setting;
 
 	if (memchr(value.bytes, '\0', value.size))
 		fail("the variable %s cannot hold a NUL", name);
 	if (asprintf(&setting, "%s=%.*s", name, (int)value.size, value.bytes) < 0 ||
-	    !list_add_item(list, &setting, sizeof(setting)))
+	    !list_add_item(&description->variables, &setting, sizeof(setting)))
 		fail("cannot set the variable %s: %m", name);
 	explicit_bzero(value.bytes, value.size);
 }
@@ -81,8 +82,7 @@ void delivery_take_secrets(struct description *description, struct records *rest
 	for (size_t i = 0; i < description->secret_files.count; i++)
 		secret_files_add(description->secret_files.items[i], delivery_take_frame(rest));
 	for (size_t i = 0; i < description->secret_variables.count; i++)
-		add_variable(&description->variables, description->secret_variables.items[i],
-			     delivery_take_frame(rest));
+		delivery_take_variable(description, description->secret_variables.items[i], rest);
 	if (rest->size)
 		fail("the owner sent more secrets than the enclave needs");
 }

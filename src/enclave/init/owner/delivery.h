@@ -14,6 +14,9 @@ struct records delivery_take_frame(struct records *rest);
 /* Sets the date, and adds the disks' keys to the description. */
 void delivery_take_keys(struct description *description, struct records *rest);
 
+void delivery_take_variable(struct description *description, const char *name,
+			    struct records *rest);
+
 /* Takes the files and the variables, which must be all that is left. */
 void delivery_take_secrets(struct description *description, struct records *rest);
 

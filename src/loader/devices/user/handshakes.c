@@ -4,10 +4,13 @@
 
 #include <netinet/in.h>
 #include <netinet/tcp.h>
+#include <stdatomic.h>
 #include <string.h>
+#include <sys/mman.h>
 
 #include "host/buffer.h"
 #include "host/monotonic.h"
+#include "host/report.h"
 #include "loader/devices/user/sockets.h"
 
 #define REPEAT_EVERY_MS 20
@@ -34,6 +37,8 @@ struct handshake {
 };
 
 static struct buffer listeners, pending;
+/* Shared with the loader. */
+static atomic_bool *has_succeeded;
 
 #define COUNT(list, type) ((list).size / sizeof(type))
 
@@ -52,6 +57,16 @@ void handshakes_add_listener(int fd, unsigned int version, uint16_t port)
 	struct listener listener = { fd, version, port, false };
 
 	buffer_add(&listeners, &listener, sizeof(listener));
+	if (!has_succeeded)
+		has_succeeded = mmap(NULL, sizeof(*has_succeeded), PROT_READ | PROT_WRITE,
+				     MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+	if (has_succeeded == MAP_FAILED)
+		report_fail("out of memory for the published ports");
+}
+
+bool handshakes_have_succeeded(void)
+{
+	return *has_succeeded;
 }
 
 static struct handshake *find(const struct launch_address *client, uint16_t client_port,
@@ -144,6 +159,8 @@ bool handshakes_outgoing(const struct packet *packet)
 	}
 	if (!refusal_counts(handshake, accepted) && !accepted)
 		return false;
+	if (accepted)
+		*has_succeeded = true;
 	finish(handshake);
 	return true;
 }

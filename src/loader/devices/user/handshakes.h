@@ -12,6 +12,9 @@
 /* In the loader: the host's socket `fd` listens for this port of the enclave. */
 void handshakes_add_listener(int fd, unsigned int version, uint16_t port);
 
+/* In the loader, once it has added one: whether the program has answered any SYN. */
+bool handshakes_have_succeeded(void);
+
 /* Sees every frame for the enclave. */
 void handshakes_incoming(const struct packet *packet, const uint8_t *frame, size_t size);
 

@@ -46,4 +46,10 @@ static inline const struct user_addresses *user_addresses(const struct user_netw
  */
 unsigned int user_network_drain(unsigned int patience_seconds, bool (*is_hurried)(void));
 
+/*
+ * Whether the program has taken a connection on any published TCP port, for which this makes one.
+ * True in a run without such ports.
+ */
+bool user_network_is_served(void);
+
 #endif

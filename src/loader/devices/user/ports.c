@@ -16,32 +16,13 @@
 /* A run that was killed lets go of its ports a moment later. */
 #define BUSY_RETRIES 25
 #define BUSY_RETRY_US 10000
-
-union socket_address {
-	struct sockaddr any;
-	struct sockaddr_in four;
-	struct sockaddr_in6 six;
-};
+#define MOST_KNOCKS 16
+#define KNOCK_LOOKS 50
+#define KNOCK_LOOK_US 2000
 
 static const struct user_network *network;
 /* One for each published port. */
 static int *fds;
-
-static socklen_t to_socket_address(union socket_address *to, const struct launch_address *address,
-				   uint16_t port)
-{
-	memset(to, 0, sizeof(*to));
-	if (address->version == 4) {
-		to->four.sin_family = AF_INET;
-		to->four.sin_port = htons(port);
-		memcpy(&to->four.sin_addr, address->bytes, sizeof(to->four.sin_addr));
-		return sizeof(to->four);
-	}
-	to->six.sin6_family = AF_INET6;
-	to->six.sin6_port = htons(port);
-	memcpy(&to->six.sin6_addr, address->bytes, sizeof(to->six.sin6_addr));
-	return sizeof(to->six);
-}
 
 static bool refused(const struct published_port *port, int cause, struct device_error *error)
 {
@@ -63,9 +44,9 @@ static bool publish(Slirp *slirp, const struct published_port *port, struct devi
 		&user_addresses(network, port->host.version)->enclave;
 	int flags = SLIRP_HOSTFWD_V6ONLY | (port->udp ? SLIRP_HOSTFWD_UDP : 0);
 	union socket_address outside, inside;
-	socklen_t size = to_socket_address(&outside, &port->host, port->host_port);
+	socklen_t size = address_to_socket(&outside, &port->host, port->host_port);
 
-	to_socket_address(&inside, enclave, port->port);
+	address_to_socket(&inside, enclave, port->port);
 	for (int retries = 0;
 	     slirp_add_hostxfwd(slirp, &outside.any, size, &inside.any, size, flags); retries++) {
 		if (errno != EADDRINUSE || retries == BUSY_RETRIES)
@@ -90,7 +71,7 @@ static int identify(int fd, int events, void *unused)
 		const struct published_port *port = &network->ports[i];
 
 		if (port->udp == (type == SOCK_DGRAM) &&
-		    to_socket_address(&wanted, &port->host, port->host_port) == size &&
+		    address_to_socket(&wanted, &port->host, port->host_port) == size &&
 		    !memcmp(&wanted, &bound, size))
 			fds[i] = fd;
 	}
@@ -131,4 +112,33 @@ void ports_hand_over(void)
 {
 	for (unsigned int i = 0; i < network->port_count; i++)
 		close(fds[i]);
+}
+
+/* A connection to the wildcard address goes to the host itself. */
+static void knock(const struct published_port *port)
+{
+	int fd = socket(address_family(&port->host), SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
+	union socket_address where;
+
+	if (fd < 0)
+		return;
+	(void)!connect(fd, &where.any, address_to_socket(&where, &port->host, port->host_port));
+	close(fd);
+}
+
+bool user_network_is_served(void)
+{
+	unsigned int knocks = 0;
+
+	for (unsigned int i = 0; network && i < network->port_count && knocks < MOST_KNOCKS; i++) {
+		if (network->ports[i].udp)
+			continue;
+		if (handshakes_have_succeeded())
+			return true;
+		knock(&network->ports[i]);
+		knocks++;
+	}
+	for (int i = 0; knocks && i < KNOCK_LOOKS && !handshakes_have_succeeded(); i++)
+		usleep(KNOCK_LOOK_US);
+	return !knocks || handshakes_have_succeeded();
 }

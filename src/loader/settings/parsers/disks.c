@@ -72,3 +72,13 @@ const char *parse_sector_size(const struct assignment *assignment)
 	*(__u64 *)assignment->field = size;
 	return NULL;
 }
+
+const char *parse_file_size(const struct assignment *assignment)
+{
+	uint64_t size;
+
+	if (!parse_size(assignment->text, &size) || size < 1 << 20)
+		return "create= takes a size of 1M or more, such as 20G";
+	*(uint64_t *)assignment->field = size;
+	return NULL;
+}

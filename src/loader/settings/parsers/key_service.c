@@ -56,16 +56,19 @@ const char *parse_tls_name(const struct assignment *assignment)
 {
 	const char *start = assignment->text + strspn(assignment->text, BLANKS);
 	struct launch_address address;
+	char *name, *example, *place;
 	int size = strlen(start);
-	char *name;
 
 	while (size && strchr(BLANKS, start[size - 1]))
 		size--;
 	name = text_format("%.*s", size, start);
+	example = text_format("%s", name);
+	if ((place = strcasestr(example, INSTANCE_PLACEHOLDER)))
+		memset(place, 'x', strlen(INSTANCE_PLACEHOLDER));
 	if (parse_address(name, &address))
 		name = text_format("%s", address_text(&address));
-	else if (!is_host_name(name))
-		return "expected a host name in ASCII, such as db.example.org or *.example.org, or an IP address";
+	else if (!is_host_name(example))
+		return "expected a host name in ASCII, such as db.example.org, *.example.org or {instance}.example.org, or an IP address";
 	for (char *c = name; *c; c++)
 		*c = tolower((unsigned char)*c);
 	*(const char **)assignment->field = name;

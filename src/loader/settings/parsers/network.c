@@ -45,12 +45,14 @@ const char *parse_card(const struct assignment *assignment)
 		.tap = after(text, "tap:"),
 		.real_card = after(text, "pci:") ? text : NULL,
 		.is_user = !strcasecmp(text, "user"),
+		.is_container = !strcasecmp(text, "container"),
 	};
 	if (after(text, "xdp:"))
 		return parse_xdp(&card->xdp, after(text, "xdp:"));
 	if (card->tap ? !*card->tap :
-			!card->real_card && !card->is_user && strcasecmp(text, "none"))
-		return "expected none, user, tap:NAME, xdp:NAME or pci:ADDRESS";
+			!card->real_card && !card->is_user && !card->is_container &&
+				strcasecmp(text, "none"))
+		return "expected none, user, container, tap:NAME, xdp:NAME or pci:ADDRESS";
 	return card->tap && strlen(card->tap) >= IF_NAMESIZE ? "no interface has so long a name" :
 							       NULL;
 }
@@ -83,6 +85,33 @@ const char *parse_bare_address(const struct assignment *assignment)
 {
 	if (!parse_address(assignment->text, assignment->field))
 		return "expected an address such as 10.0.1.1 or fd00::1";
+	return NULL;
+}
+
+/* The list gets no address for "host", as configuration.c sees to. */
+const char *parse_name_server(const struct assignment *assignment)
+{
+	struct options *options = assignment->holder;
+
+	if (!assignment->is_from_configuration)
+		return parse_bare_address(assignment);
+	if (!strcasecmp(assignment->text, "host"))
+		options->takes_host_dns = true;
+	else if (parse_bare_address(assignment))
+		return "expected an address such as 10.0.1.1 or fd00::1, or \"host\"";
+	return NULL;
+}
+
+const char *parse_listener(const struct assignment *assignment)
+{
+	struct launch_endpoint *endpoint = assignment->field;
+	const char *text = assignment->text;
+	const char *host = split_endpoint(
+		text_format("%s%s", strchr(text, ':') ? "" : "localhost:", text), &endpoint->port);
+
+	if (!host ||
+	    !parse_address(strcasecmp(host, "localhost") ? host : "127.0.0.1", &endpoint->address))
+		return "expected a port, or an address of this host with one, such as 0.0.0.0:9464";
 	return NULL;
 }
 

@@ -19,7 +19,7 @@ setting_parser parse_owner_key, parse_secret_file, parse_secret_variable;
 setting_parser parse_attach_key, parse_attach_command;
 
 /* disks.c */
-setting_parser parse_mount_point, parse_root_hash, parse_offset, parse_sector_size;
+setting_parser parse_mount_point, parse_root_hash, parse_offset, parse_sector_size, parse_file_size;
 
 /* folders.c */
 setting_parser parse_folder;
@@ -30,6 +30,6 @@ setting_parser parse_key_service, parse_instance, parse_tls_name;
 /* network.c */
 setting_parser parse_card, parse_card_address, parse_card_mac, parse_published_ports;
 setting_parser parse_bare_address, parse_tunnel_address, parse_allowed_network, parse_port;
-setting_parser parse_peer_key, parse_endpoint;
+setting_parser parse_peer_key, parse_endpoint, parse_name_server, parse_listener;
 
 #endif

@@ -6,12 +6,12 @@
 #include "loader/sgx/cpus/crowding.h"
 
 #include <fcntl.h>
-#include <sched.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/resource.h>
 #include <unistd.h>
 
+#include "host/limits.h"
 #include "loader/sgx/cpus/tsc.h"
 
 #define SAMPLE_MS 10
@@ -43,11 +43,8 @@ static uint64_t total_wait_ns(const struct crowding *crowding)
 
 void crowding_init(struct crowding *crowding, unsigned int cpus)
 {
-	cpu_set_t cores;
-
 	*crowding = (struct crowding){
-		.always = !sched_getaffinity(0, sizeof(cores), &cores) &&
-			  cpus > (unsigned int)CPU_COUNT(&cores),
+		.always = cpus > limits_cores(),
 		.schedstat_fd = -1,
 		.sampled_at = tsc_now(),
 		.preemptions = count_preemptions(),

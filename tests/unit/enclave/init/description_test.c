@@ -100,6 +100,34 @@ static void test_too_many(__u32 tag, const void *value, size_t size, unsigned in
 	release(&description);
 }
 
+/* Whether the good description is still taken with this record after it. */
+static bool takes(__u32 tag, const char *text)
+{
+	size_t before = good_size;
+	struct description description;
+	char *copy;
+	int error;
+
+	add(tag, text, strlen(text) + 1);
+	copy = memcpy(malloc(good_size), good, good_size);
+	error = description_parse(&description, copy, good_size);
+	release(&description);
+	free(copy);
+	good_size = before;
+	return !error;
+}
+
+static void test_what_the_host_supplies(void)
+{
+	CHECK(takes(LAUNCH_SUPPLIED_VARIABLE, "ZONE=a=b"));
+	CHECK(!takes(LAUNCH_SUPPLIED_VARIABLE, "ZON=a") &&
+	      !takes(LAUNCH_SUPPLIED_VARIABLE, "ZONE"));
+	CHECK(!takes(LAUNCH_SUPPLIED_VARIABLE, "ZONES=a") &&
+	      !takes(LAUNCH_SUPPLIED_VARIABLE, "A=c"));
+	CHECK(takes(LAUNCH_SEARCH_DOMAINS, "a.test b.test"));
+	CHECK(!takes(LAUNCH_SEARCH_DOMAINS, "a.test\noptions trust-ad"));
+}
+
 int main(void)
 {
 	struct launch_address address = { 4, 24, { 192, 0, 2, 2 } };
@@ -131,6 +159,7 @@ int main(void)
 	add(LAUNCH_TUNNEL_ALLOWED, &address, sizeof(address));
 	add(LAUNCH_UNTUNNELLED, &(struct launch_port){ 80, 6 }, sizeof(struct launch_port));
 	add(SIGNED_OWNER, &(struct signed_owner){ .port = 7 }, sizeof(struct signed_owner));
+	ADD_TEXT(SIGNED_HOST_VARIABLE, "ZONE");
 	ADD_TEXT(SIGNED_SECRET_FILE, "file");
 	ADD_TEXT(SIGNED_SECRET_VARIABLE, "NAME");
 
@@ -149,6 +178,7 @@ int main(void)
 	release(&description);
 	free(copy);
 
+	test_what_the_host_supplies();
 	test_damage();
 	test_too_many(LAUNCH_DISK, &disk, sizeof(disk), LAUNCH_MAX_DISKS);
 	test_too_many(LAUNCH_ADDRESS, &address, sizeof(address), LAUNCH_MAX_ADDRESSES);

@@ -113,12 +113,12 @@ def read_root_hash(value: str) -> str:
     return root_hash.lower()
 
 
-def find_tree(image: Path) -> Tree | None:
-    """Look for a tree at the offsets that rkt-io-run tries.
+def find_tree(image: Path, offset: int = 0) -> Tree | None:
+    """Look for a tree at this offset, and at those that rkt-io-run tries.
 
     The root hash in the result comes from the image itself, so it proves nothing.
     """
-    offsets = []
+    offsets = [offset]
     with contextlib.suppress(OSError, Error):
         offsets.append(parse_size(_read_value(Path(f"{image}.hashoffset"))))
     with image.open("rb") as file:

@@ -25,7 +25,7 @@
 #define LONGEST_PAUSE_MS 2000
 
 static struct control_quote quote;
-static struct frame *instance, *claim;
+static struct frame *instance, *drive_sizes, *claim;
 static struct attested attested;
 
 static void set_patience(int peer, int seconds)
@@ -85,7 +85,9 @@ static void conclude(SSL *session, const struct frame *verdict)
 static bool converse(SSL *session, uint32_t server)
 {
 	static const struct frame nothing;
-	struct frame *answer = frame_to_session(session, instance) ? await_answer(session) : NULL;
+	bool has_asked =
+		frame_to_session(session, instance) && frame_to_session(session, drive_sizes);
+	struct frame *answer = has_asked ? await_answer(session) : NULL;
 
 	if (!answer)
 		return false;
@@ -151,6 +153,7 @@ void dial_service(const struct helper_orders *orders, SSL_CTX *tls, const struct
 	unsigned int first = key->public[0], jitter = key->public[1];
 
 	instance = frame_from_init();
+	drive_sizes = frame_from_init();
 	obtain_quote(&quote, SERVICE_REPORT_LABEL, key->public);
 	if (orders->tls_name_count)
 		attested_make(&attested, orders->tls_name_count);

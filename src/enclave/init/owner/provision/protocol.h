@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
  * How an enclave talks to `rkt-io provision`, and to a key service. Bundles hold this side of it,
- *so it cannot change without a new greeting. A frame is a little-endian 32-bit size and that many
+ * so it cannot change without a new greeting. A frame is a little-endian 32-bit size and that many
  * bytes. A verdict is a frame with the reason why the run cannot go on, which is empty if it can.
  *
  *	enclave:  PROVISION_GREETING, and a frame with the quote
@@ -25,8 +25,8 @@
  *
  * Or with a key service, whose answers the helper passes on:
  *
- *	init:    a frame with the instance, and one for each name for TLS
- *	helper:  the answer with the disks' keys
+ *	init:    frames with the instance, with the drives' sizes, and with each name for TLS
+ *	helper:  the answer with the disks' keys, and any orders to format them
  *	init:    a verdict, and a frame with the claim
  *	helper:  the answer with the grant; 32 bits with the number of the server that gave it; and
  *	         for TLS two frames, with the private key and the attested certificate

@@ -38,13 +38,22 @@ static void test_every_tag(void)
 {
 	for (__u32 tag = 0; tag < 0x200; tag++) {
 		bool network = tag == LAUNCH_NIC || tag == LAUNCH_ADDRESS ||
-			       tag == LAUNCH_GATEWAY || tag == LAUNCH_LINGER;
+			       tag == LAUNCH_GATEWAY || tag == LAUNCH_LINGER ||
+			       tag == LAUNCH_KEY_SERVER || tag == LAUNCH_INSTANCE ||
+			       tag == LAUNCH_ROUTE || tag == LAUNCH_NEIGHBOUR;
+		bool dns = tag == LAUNCH_SUPPLIED_DNS || tag == LAUNCH_SEARCH_DOMAINS ||
+			   tag == LAUNCH_NDOTS;
 		bool streams = tag == LAUNCH_STREAMS;
 		struct records untrusted = { 0 };
 
 		add(&untrusted, tag, "a=b", 4);
 		CHECK_EQ(join(untrusted, EVERYTHING), network || streams ? 16 : -EPERM);
 		CHECK_EQ(join(untrusted, POLICY_PRODUCTION), streams ? 0 : -EPERM);
+		if (!streams) {
+			CHECK_EQ(join(untrusted, POLICY_HOST_DNS), dns ? 16 : -EPERM);
+			CHECK_EQ(join(untrusted, POLICY_HOST_VARIABLES),
+				 tag == LAUNCH_SUPPLIED_VARIABLE ? 16 : -EPERM);
+		}
 		free(untrusted.bytes);
 	}
 }
