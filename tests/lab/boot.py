@@ -26,6 +26,7 @@ MODULES = (
 OPTIONAL_MODULES = (
     *("crc32c_generic", "ext4", "loop", "tun"),
     *("dm_crypt", "dm_integrity", "dm_verity", "ecb", "xts", "authenc", "aegis128"),
+    *("overlay", "veth", "sch_ingress", "cls_u32", "act_mirred"),
 )
 
 

@@ -89,9 +89,11 @@ class GuestProcess:
 
 
 class Guest:
-    """Boots at once. `folder` takes the drives' files and the logs."""
+    """Boots at once. `folder` takes the drives' files and the logs. `prefix` runs QEMU."""
 
-    def __init__(self, machine: Machine, initramfs: Path, folder: Path) -> None:
+    def __init__(
+        self, machine: Machine, initramfs: Path, folder: Path, prefix: Sequence[Argument] = ()
+    ) -> None:
         self.machine, self.folder = machine, folder
         self.agent, self._monitor = Channel(), Channel()
         self._ids = itertools.count()
@@ -108,7 +110,7 @@ class Guest:
         channels = (self.agent.far_end, self._monitor.far_end)
         with (folder / "console").open("ab") as console:
             self._qemu = subprocess.Popen(
-                self._command(initramfs),
+                [*prefix, *self._command(initramfs)],
                 stdin=subprocess.DEVNULL,
                 stdout=console,
                 stderr=console,

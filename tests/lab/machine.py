@@ -80,12 +80,15 @@ class Drive:
 
 @dataclass(frozen=True)
 class Card:
-    """A network card. Those on one hub see each other's frames, and nothing else does."""
+    """A network card. Those on one hub see each other's frames, and nothing else does.
+
+    In place of a hub's number it may have the name of a TAP, in the namespace that QEMU runs in.
+    """
 
     name: str
     address: str
     model: str
-    hub: int
+    hub: int | str
     properties: tuple[tuple[str, Any], ...] = ()
 
     @property
@@ -93,8 +96,10 @@ class Card:
         return f"52:54:00:00:{self.address[-4:-2]}:0{self.address[-1]}"
 
     def arguments(self) -> list[str]:
+        tap = f"tap,ifname={self.hub},script=no,downscript=no"
+        wire = tap if isinstance(self.hub, str) else f"hubport,hubid={self.hub}"
         return [
-            *("-netdev", f"hubport,id={self.name}-port,hubid={self.hub}"),
+            *("-netdev", f"{wire},id={self.name}-port"),
             *option(
                 "-device",
                 {"driver": self.model, "id": self.name, "netdev": f"{self.name}-port"}
