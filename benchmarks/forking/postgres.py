@@ -15,7 +15,8 @@ from support.netns import Namespace
 from . import over_the_network
 
 BIN = "/usr/lib/postgresql/15/bin"
-SECONDS, WARM_SECONDS = 2, 0.6
+# Until then the enclave is still adding the pages of the shared buffers, and of each backend.
+SECONDS, WARM_SECONDS = 5, 2.5
 VARIABLES = f"export PATH={BIN}:$PATH PGDATA=data PGHOST={HOME} PGDATABASE=postgres\n"
 START = f"pg_ctl --silent --log log -o '-k {HOME} -h 0.0.0.0' start || {{ cat log; false; }}\n"
 STOP = "pg_ctl --silent stop\n"

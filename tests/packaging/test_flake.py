@@ -21,6 +21,7 @@ NOT_NAMED = {
     *("debian-archive-keyring", "dpkg-dev", "xz-utils"),
 }
 RENAMED = {
+    "python3-yaml": "pyyaml",
     **{"libdw-dev": "elfutils", "libelf-dev": "elfutils", "libssl-dev": "openssl"},
     **{"libcryptsetup-dev": "cryptsetup", "pkgconf": "pkg-config"},
 }

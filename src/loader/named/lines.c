@@ -157,6 +157,8 @@ static void relay(struct line *line, int client)
 			return;
 		fds[0].events = (room(line) ? POLLIN : 0) | (unsent(line) ? POLLOUT : 0);
 		poll(fds, 2, -1);
+		/* We look again before we sleep, so the enclave need not leave to tell us. */
+		shared_store(line->shared->awaited, 0);
 		if (fds[1].revents)
 			eventfd_read(line->doorbell, &(eventfd_t){ 0 });
 		if (fds[0].revents & POLLIN ? !take_from_client(line, client) :

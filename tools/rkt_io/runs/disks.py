@@ -18,7 +18,7 @@ from pathlib import Path
 from ..host import Error
 from ..images.sharing import locked
 from ..values import BadValue
-from .session import Session
+from .session import Extent, Session
 
 REQUEST = struct.Struct(">IHH8sQI")
 REPLY = struct.Struct(">II8s")
@@ -26,6 +26,8 @@ REQUEST_MAGIC, REPLY_MAGIC = 0x25609513, 0x67446698
 READ, WRITE, DISCONNECT, FLUSH = range(4)
 MAX_REQUEST_SIZE = 32 << 20
 SECTOR_SIZE = 512
+# Not of a writable image, where a later write could change a page that is still on its way.
+LEAST_UNCOPIED = 32 << 10
 LUKS_MAGIC = b"LUKS\xba\xbe"
 
 
@@ -74,6 +76,10 @@ class Disk:
         self._reply(cookie, errno.EIO)
 
     def _read(self, cookie: bytes, offset: int, size: int) -> None:
+        if self._session.is_plain and not self.choice.is_writable and size >= LEAST_UNCOPIED:
+            self._reply(cookie)
+            self._session.send(self._number, Extent(self._descriptor, range(offset, offset + size)))
+            return
         if len(data := os.pread(self._descriptor, size, offset)) < size:
             raise OSError(errno.EIO, "it has shrunk")
         self._reply(cookie, 0, data)

@@ -5,6 +5,8 @@ The connection is always read. Whatever may block, such as our own output, is le
 """
 
 import contextlib
+import errno
+import itertools
 import os
 import queue
 import select
@@ -13,6 +15,7 @@ import threading
 import time
 from collections import deque
 from collections.abc import Callable, Iterable
+from dataclasses import dataclass
 from typing import Protocol
 
 from ..host import Error
@@ -24,6 +27,7 @@ HEARTBEAT_SECONDS = 2
 # ssl's errors for "try again", by name, so that a debug enclave's client need not import it.
 WOULD_BLOCK = ("BlockingIOError", "SSLWantReadError", "SSLWantWriteError")
 RECEIVE_SIZE = 1 << 18
+MOST_PARTS = 64
 
 
 class Sink(Protocol):
@@ -32,12 +36,26 @@ class Sink(Protocol):
     def take(self, data: bytes) -> None: ...
 
 
+@dataclass(frozen=True)
+class Extent:
+    """Bytes of a file, which the kernel can send without a copy. It is cut as a memoryview is."""
+
+    descriptor: int
+    places: range
+
+    def __len__(self) -> int:
+        return len(self.places)
+
+    def __getitem__(self, part: slice) -> "Extent":
+        return Extent(self.descriptor, self.places[part])
+
+
 class Stream:
     def __init__(self, number: int) -> None:
         self.number = number
         # What we may send, and what waits for more of that.
         self.credit = window_of(number)
-        self.backlog: deque[memoryview] = deque()
+        self.backlog: deque[memoryview | Extent] = deque()
         # What the agent may send, and what it is yet to hear of.
         self.allowance = window_of(number)
         self.owed = 0
@@ -47,8 +65,10 @@ class Stream:
 class Session:
     def __init__(self, connection: socket.socket) -> None:
         self._connection = connection
+        self.is_plain = type(connection) is socket.socket
+        connection.setsockopt(socket.SOL_SOCKET, socket.SO_SNDBUF, window_of(frames.FIRST_DISK))
         self._streams = [Stream(number) for number in range(frames.FIRST_DISK + frames.MAX_DISKS)]
-        self._received, self._unsent = bytearray(), deque[bytes | memoryview]()
+        self._received, self._unsent = bytearray(), deque[bytes | memoryview | Extent]()
         self._calls: queue.SimpleQueue[Callable[[], None]] = queue.SimpleQueue()
         self._doorbell = os.eventfd(0, os.EFD_CLOEXEC | os.EFD_NONBLOCK)
         self._can_send = True
@@ -66,8 +86,9 @@ class Session:
     def put(self, kind: int, stream: int = 0, payload: bytes = b"") -> None:
         self._unsent.append(frames.frame(kind, stream, payload))
 
-    def send(self, number: int, data: bytes | bytearray) -> None:
-        self._streams[number].backlog.append(memoryview(data))
+    def send(self, number: int, data: bytes | Extent) -> None:
+        """An extent only if the connection is plain."""
+        self._streams[number].backlog.append(data if isinstance(data, Extent) else memoryview(data))
 
     def give_credit(self, number: int, size: int) -> None:
         """It follows all that was sent on the stream, so a disk's credit says that it answered."""
@@ -87,19 +108,36 @@ class Session:
             stream.allowance += stream.owed
             stream.owed = 0
 
+    def _send_some(self) -> int:
+        first = self._unsent[0]
+        if isinstance(first, Extent):
+            line = self._connection.fileno()
+            try:
+                if sent := os.sendfile(line, first.descriptor, first.places.start, len(first)):
+                    return sent
+            except OSError as error:
+                if error.errno != errno.EIO:
+                    raise
+            raise Error("an attached image has shrunk, or cannot be read")
+        if not self.is_plain:
+            # TLS repeats a write that would block, with the same start.
+            return self._connection.send(first)
+        parts = []
+        for part in itertools.islice(self._unsent, MOST_PARTS):
+            if isinstance(part, Extent):
+                break
+            parts.append(part)
+        return self._connection.sendmsg(parts)
+
     def _flush(self) -> None:
-        unsent, connection = self._unsent, self._connection
+        unsent = self._unsent
         try:
             while unsent and self._can_send:
-                if type(connection) is socket.socket:
-                    sent = connection.sendmsg([unsent[i] for i in range(min(len(unsent), 64))])
-                else:
-                    # TLS repeats a write that would block, with the same start.
-                    sent = connection.send(unsent[0])
+                sent = self._send_some()
                 while unsent and sent >= len(unsent[0]):
                     sent -= len(unsent.popleft())
                 if sent:
-                    unsent[0] = memoryview(unsent[0])[sent:]
+                    unsent[0] = unsent[0][sent:]
         except OSError as error:
             # An agent that has ended may have left its last frames for us.
             self._can_send = type(error).__name__ in WOULD_BLOCK
@@ -140,7 +178,7 @@ class Session:
             self._hear(kind, self._streams[number], bytes(received[end - size : end]))
             start = end
         del received[:start]
-        return type(self._connection) is not socket.socket
+        return not self.is_plain
 
     def _read_input(self, descriptor: int) -> None:
         try:
