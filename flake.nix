@@ -44,7 +44,7 @@
       common = sources // {
         PYTHON = "${python}/bin/python3";
         nativeBuildInputs = imageTools
-          ++ (with pkgs; [ bc bison cpio flex makeWrapper pkg-config python ]);
+          ++ (with pkgs; [ bc bison cpio flex makeWrapper pkg-config python zstd ]);
         buildInputs = with pkgs; [ cryptsetup elfutils libmnl libslirp liburing openssl python ];
         # The Makefile chooses its own, and the enclave cannot have Nix's.
         hardeningDisable = [ "all" ];

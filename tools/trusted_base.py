@@ -88,7 +88,7 @@ def main(build: Path) -> None:
             print_row(part, [size_of(each) for each in units])
     print_row("All of these", [size_of(image) for image in images])
     for helper, purpose in (("unlock", "encrypted disks"), ("provision", "an owner")):
-        folder = build / f"init/{helper}.cpio.tree" / helper
+        folder = build / f"init/{helper}.cpio.zst.tree" / helper
         lines = count_lines(set(REPOSITORY.glob(f"src/enclave/init/*/{helper}/*.c")))
         ours: Size = (lines, code_size([folder / helper]))
         debians: Size = (None, code_size(sorted(folder.glob("*.so*"))))

@@ -146,7 +146,7 @@ static bool has_encrypted_disk(const struct options *options)
 
 static void build_enclave(const struct options *options)
 {
-	const char *archives[3] = { library_file("init.cpio") };
+	const char *archives[3] = { library_file("init.cpio.zst") };
 	struct enclave_config config = {
 		.layout = options->layout,
 		.xfrm = options->xfrm,
@@ -160,9 +160,9 @@ static void build_enclave(const struct options *options)
 	};
 
 	if (has_encrypted_disk(options))
-		archives[config.initrd_count++] = library_file("unlock.cpio");
+		archives[config.initrd_count++] = library_file("unlock.cpio.zst");
 	if (options->run_name)
-		archives[config.initrd_count++] = library_file("attach.cpio");
+		archives[config.initrd_count++] = library_file("attach.cpio.zst");
 	if (options->sgx_costs)
 		enclave_charge_costs();
 	if (options->bundle ? enclave_build_signed(options->sgx, options->bundle) :

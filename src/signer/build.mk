@@ -21,20 +21,20 @@ PCI_VERSIONS = dpdk "$$(cat $(DPDK_SRC)/VERSION)" \
 	spdk "$$(awk '$$2 ~ /^SPDK_VERSION_M/ { printf "%s%02d", dot, $$3; dot = "." }' \
 		$(SPDK_SRC)/include/spdk/version.h)"
 
-$(LIB)/init.packages: $(LIB)/enclave.elf $(LIB)/init.cpio src/signer/build.mk
+$(LIB)/init.packages: $(LIB)/enclave.elf $(LIB)/init.cpio.zst src/signer/build.mk
 	@printf '%s %s\n' rkt-io $(RKT_IO_VERSION) linux $(LINUX_VERSION) \
 		musl "$$(cat $(MUSL_SRC)/VERSION)" $(call with_pci,$(PCI_VERSIONS)) \
 		gcc "$$($(CC) -dumpfullversion)" > $@
 
-$(LIB)/unlock.packages $(LIB)/provision.packages: $(LIB)/%.packages: $(LIB)/%.cpio \
+$(LIB)/unlock.packages $(LIB)/provision.packages: $(LIB)/%.packages: $(LIB)/%.cpio.zst \
 		src/signer/packages.sh
-	@src/signer/packages.sh $(INIT_B)/$*.cpio.tree/$* > $@
+	@src/signer/packages.sh $(INIT_B)/$*.cpio.zst.tree/$* > $@
 
 PRODUCTS += $(BIN)/rkt-io-bundle $(LIB)/settings.json \
 	$(addprefix $(LIB)/,init.packages unlock.packages provision.packages)
 
 .PHONY: trusted-base
-trusted-base: $(addprefix $(LIB)/,enclave.elf init.cpio unlock.cpio provision.cpio attach.cpio)
+trusted-base: $(addprefix $(LIB)/,enclave.elf init.cpio.zst unlock.cpio.zst provision.cpio.zst attach.cpio.zst)
 	@$(PYTHON) tools/trusted_base.py $(B)
 
 .PHONY: configuration-reference

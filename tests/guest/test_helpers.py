@@ -142,7 +142,7 @@ def test_root_needs_neither_the_list_nor_setuid(host):
 def test_only_the_explicit_steps_of_install_set_the_setuid_bit(host, tmp_path):
     def setuid_after(target):
         make = f"make -s -f tools/install.mk B=/usr/local BIN={PROGRAMS} LIB=/usr/local/lib/rkt-io"
-        products = f'PRODUCTS="$(echo {PROGRAMS}/rkt-io-* /usr/local/lib/rkt-io/init.cpio)"'
+        products = f'PRODUCTS="$(echo {PROGRAMS}/rkt-io-* /usr/local/lib/rkt-io/init.cpio.zst)"'
         host.guest.sh(f"cd /tmp/source; {make} {products} PREFIX=/tmp/prefix {target}")
         return host.guest.sh("find /tmp/prefix -perm -4000 -user 0 -printf '%f\n' | sort").split()
 

@@ -40,6 +40,13 @@ def test_no_table_of_aes_hides_under_another_name(table):
     assert table not in built("lib/rkt-io/production.elf").read_bytes()
 
 
+def test_no_stack_protector_reads_the_programs_fs():
+    """mov %fs:0x28, as gcc writes it into a function with a target attribute."""
+    assert not re.search(
+        rb"\x64[\x48\x4c]\x8b.\x25\x28\0\0\0", built("lib/rkt-io/enclave.elf").read_bytes(), re.S
+    )
+
+
 def test_the_image_does_not_depend_on_where_it_was_built():
     assert bytes(REPOSITORY) not in built("lib/rkt-io/production.elf").read_bytes()
 

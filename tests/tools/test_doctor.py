@@ -39,7 +39,7 @@ FILES = {
     ALLOW: f"@{GROUP} {DRIVE} memory=256M\n",
     "/opt/bin/rkt-io-run": "",
     "/opt/lib/enclave.elf": "",
-    "/opt/lib/init.cpio": "",
+    "/opt/lib/init.cpio.zst": "",
 }
 
 

@@ -13,8 +13,8 @@ maintainer="${DEBFULLNAME:-The authors of rkt-io} <${DEBEMAIL:-maintainers@rkt-i
 # Lists the packages whose libraries were copied into the enclave's archives. Debian wants them
 # named in Built-Using, and their licences shipped.
 embedded_packages() {
-	for archive in "$root"/usr/lib/rkt-io/*.cpio; do
-		cpio --quiet --list <"$archive"
+	for archive in "$root"/usr/lib/rkt-io/*.cpio.zst; do
+		zstd --decompress <"$archive" | cpio --quiet --list
 	done | sed -n 's|.*/\([^/]*\.so\.[^/]*\)$|*/x86_64-linux-gnu/\1|p' | sort -u >"$root.libraries"
 	xargs dpkg-query --search <"$root.libraries" >"$root.owners"
 	sed -n 's/^\([^ ]*\): .*/\1/p' "$root.owners" | sort -u

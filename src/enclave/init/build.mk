@@ -20,7 +20,7 @@ $(INIT_OBJS) $(AGENT_OBJS): $(INIT_B)/%.o: src/enclave/init/%.c $(MUSL_LIBC) src
 $(INIT_B)/init: $(INIT_OBJS)
 	@$(MUSL_CC) -static-pie -Wl,--build-id=none $^ -o $@
 
-$(LIB)/init.cpio: $(INIT_B)/init $(MUSL_LIBC) src/enclave/init/pack.sh
+$(LIB)/init.cpio.zst: $(INIT_B)/init $(MUSL_LIBC) src/enclave/init/pack.sh
 	@echo "  CPIO    $(@F)"
 	@rm -rf $(INIT_B)/$(@F).tree && mkdir -p $(INIT_B)/$(@F).tree/dev $(@D)
 	@strip $< -o $(INIT_B)/$(@F).tree/init
@@ -57,22 +57,22 @@ $(INIT_B)/doorman: $(DOORMAN_SRCS) src/enclave/init/door/protocol.h $(INIT_B)/pr
 	@$(CC) $(INIT_CFLAGS) -D_FORTIFY_SOURCE=2 -pie $(DOORMAN_SRCS) -lssl -lcrypto -o $@ \
 		-Wl,--build-id=none,--dynamic-linker=/provision/ld-linux-x86-64.so.2
 
-$(LIB)/attach.cpio: $(INIT_B)/agent $(INIT_B)/doorman src/enclave/init/pack.sh
+$(LIB)/attach.cpio.zst: $(INIT_B)/agent $(INIT_B)/doorman src/enclave/init/pack.sh
 	@echo "  CPIO    $(@F)"
 	@rm -rf $(INIT_B)/$(@F).tree && mkdir -p $(INIT_B)/$(@F).tree/attach $(@D)
 	@for name in agent doorman; do strip $(INIT_B)/$$name -o $(INIT_B)/$(@F).tree/attach/$$name; done
 	@src/enclave/init/pack.sh $(INIT_B)/$(@F).tree > $@
 
 # glibc loads libgcc_s by name when one of Argon2's threads exits.
-$(LIB)/unlock.cpio: MORE_LIBRARIES = $(shell $(CC) -print-file-name=libgcc_s.so.1)
+$(LIB)/unlock.cpio.zst: MORE_LIBRARIES = $(shell $(CC) -print-file-name=libgcc_s.so.1)
 
 $(INIT_B)/unlock.stand-ins/versions: src/enclave/init/disks/unlock/no_devmapper.sh $(INIT_B)/unlock
 	@CC="$(CC)" $^ $(@D)
-$(LIB)/unlock.cpio: $(INIT_B)/unlock.stand-ins/versions
+$(LIB)/unlock.cpio.zst: $(INIT_B)/unlock.stand-ins/versions
 
 # The list of libraries is also written out as a rule, so that an update of one of them reaches the
 # archive.
-$(LIB)/unlock.cpio $(LIB)/provision.cpio: $(LIB)/%.cpio: $(INIT_B)/% src/enclave/init/pack.sh
+$(LIB)/unlock.cpio.zst $(LIB)/provision.cpio.zst: $(LIB)/%.cpio.zst: $(INIT_B)/% src/enclave/init/pack.sh
 	@echo "  CPIO    $(@F)"
 	@rm -rf $(INIT_B)/$(@F).tree && mkdir -p $(INIT_B)/$(@F).tree/$* $(@D)
 	@strip $< -o $(INIT_B)/$(@F).tree/$*/$*
@@ -82,6 +82,6 @@ $(LIB)/unlock.cpio $(LIB)/provision.cpio: $(LIB)/%.cpio: $(INIT_B)/% src/enclave
 		echo "$@: \$$(wildcard $$libraries)" > $(INIT_B)/$(@F).d
 	@src/enclave/init/pack.sh $(INIT_B)/$(@F).tree > $@
 
--include $(INIT_OBJS:.o=.d) $(AGENT_OBJS:.o=.d) $(INIT_B)/unlock.cpio.d $(INIT_B)/provision.cpio.d
+-include $(INIT_OBJS:.o=.d) $(AGENT_OBJS:.o=.d) $(INIT_B)/unlock.cpio.zst.d $(INIT_B)/provision.cpio.zst.d
 
-PRODUCTS += $(LIB)/init.cpio $(LIB)/unlock.cpio $(LIB)/provision.cpio $(LIB)/attach.cpio
+PRODUCTS += $(LIB)/init.cpio.zst $(LIB)/unlock.cpio.zst $(LIB)/provision.cpio.zst $(LIB)/attach.cpio.zst

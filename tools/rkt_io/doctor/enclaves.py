@@ -38,7 +38,11 @@ def check_basics(machine: Machine) -> Iterator[Finding]:
 
     yield from check_addresses(machine)
 
-    files = (f"{machine.bin}/rkt-io-run", f"{machine.lib}/enclave.elf", f"{machine.lib}/init.cpio")
+    files = (
+        f"{machine.bin}/rkt-io-run",
+        f"{machine.lib}/enclave.elf",
+        f"{machine.lib}/init.cpio.zst",
+    )
     if absent := [name for name in files if not machine.stat(name)]:
         yield broken("rkt-io", f"{absent[0]} does not exist", "run make, or install it again")
     else:

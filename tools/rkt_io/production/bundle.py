@@ -125,9 +125,9 @@ def write_bundle(configuration: Configuration, key: Path, output: Path) -> Bundl
     if configuration.owner() or configuration.has(Tag.ATTACH_KEY):
         parts.append("provision")
     command: list[Argument] = [SIGNER, "sign", key]
-    command += [LIB / "production.elf", *(LIB / f"{part}.cpio" for part in parts)]
+    command += [LIB / "production.elf", *(LIB / f"{part}.cpio.zst" for part in parts)]
     if configuration.has(Tag.ATTACH_KEY):
-        command.append(LIB / "attach.cpio")
+        command.append(LIB / "attach.cpio.zst")
     refuse_to_overwrite(output)
     if not output.parent.is_dir():
         raise Error(f"cannot write {output}: there is no folder {output.parent}")
