@@ -36,6 +36,7 @@ def in_enclave(file, words, product="lib/rkt-io/enclave.elf"):
 
 NVME, VIRTIO, EM = unit("spdk/lying_controller"), unit("dpdk/port"), unit("dpdk/em")
 PRODUCTION = unit("enclave/init/owner/production")
+DESCRIPTION = unit("enclave/init/description")
 ENTRY, CALLS, DEVICES = "entry", "hostile_calls", "hostile_devices"
 
 # For each file: the check, what stands in its place, and the test.
@@ -83,8 +84,12 @@ GUARDS = {
         ("frame && frame->nb_segs >= INTEL_MAX_CHAIN", "0", EM),
     ],
     "src/enclave/init/owner/production.c": [
-        ("!(policy_flags & POLICY_NETWORK)", "0", PRODUCTION),
-        ("default:\n\t\treturn -EPERM;", "default:\n\t\treturn 0;", PRODUCTION),
+        (" || !(policy_flags & rule->host_needs)", "", PRODUCTION),
+        ("!rule || ", "rule && ", PRODUCTION),
+    ],
+    "src/enclave/init/description.c": [
+        ("!texts_hold(&description->host_variables, *each)", "0", DESCRIPTION),
+        ("iscntrl(*c)", "0", DESCRIPTION),
     ],
     "src/enclave/entry.S": [
         ("\tjne\t.Lwrong_base\n", "", in_enclave(ENTRY, "wrong_base")),
