@@ -96,7 +96,7 @@ def main(build: Path) -> None:
         print_row(f"With {purpose}: Debian's libraries", [debians, debians])
     door = set(REPOSITORY.glob("src/enclave/init/door/*/*.c"))
     size: Size = (count_lines(door), code_size([build / "init/agent", build / "init/doorman"]))
-    print_row("With a door: the agent and the doorman", [size, size])
+    print_row("With `[attach]`: the agent and the doorman", [size, size])
 
 
 if __name__ == "__main__":
