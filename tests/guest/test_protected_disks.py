@@ -75,7 +75,7 @@ def test_enclave_opens_the_integrity_image_of_cryptsetup(guest, tmp_path, key_fi
 def test_cryptsetup_manages_the_keys_of_a_fresh_disk_but_cannot_map_it(guest, tmp_path, key_file):
     image, other = tmp_path / "disk.img", tmp_path / "other"
     other.write_text("another key")
-    command = ("image", "create", image, "--program=busybox", "--size=8M", "--encrypt")
+    command = ("image", "create", image, "--program=busybox", "--size=16M", "--encrypt")
     run(BUILD / "bin/rkt-io", *command, "--key-file", key_file).check()
     script = """cryptsetup open --test-passphrase --key-file "$2" "$1"
         cryptsetup open --key-file "$2" "$1" disk || echo refused

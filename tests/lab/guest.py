@@ -277,6 +277,8 @@ class Guest:
         """Blank a namespace that is not in use, and write an image to its start."""
         with self.drive_file(drive, namespace).open("r+b") as file:
             size = file.seek(0, 2)
+            if image and image.stat().st_size > size:
+                raise Error(f"{image} is larger than the {size} bytes of the drive {drive.name}")
             file.truncate(file.seek(0))
             if image:
                 with image.open("rb") as source:

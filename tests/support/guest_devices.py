@@ -5,8 +5,8 @@ from lab.machine import Card, Drive, Fault, Machine, Namespace
 
 from support.image import MIB
 
-DRIVE = Drive("plain", "0000:00:03.0")
-DRIVE_4K = Drive("large-sectors", "0000:00:04.0", (Namespace(sector_size=4096),))
+DRIVE = Drive("plain", "0000:00:03.0", (Namespace(size=512 * MIB),))
+DRIVE_4K = Drive("large-sectors", "0000:00:04.0", (Namespace(sector_size=4096, size=512 * MIB),))
 # Two functions of one device, and so of one IOMMU group.
 GROUPED_DRIVES = (Drive("grouped0", "0000:00:05.0"), Drive("grouped1", "0000:00:05.1"))
 
