@@ -3,6 +3,7 @@
 
 import json
 import os
+import resource
 import subprocess
 import sys
 import time
@@ -12,6 +13,9 @@ from pathlib import Path
 SETTLING_ROUNDS = 3
 # The kernel retires a worker that has been idle for 5 s.
 RETIRING_SECONDS = 6
+# The sockpair stressor opens all that it may, and its writer outruns its reader. 2,048 full pairs
+# hold 416 MiB. With more, other stressors are killed for memory, and some report that as a failure.
+OPEN_FILES = 4096
 
 
 def numbers(path: str) -> list[int]:
@@ -66,6 +70,7 @@ def phase(commands: list[list[str]], user: int) -> list[tuple[int, str]]:
 
 def main() -> None:
     plan = json.loads(sys.argv[1])
+    resource.setrlimit(resource.RLIMIT_NOFILE, (OPEN_FILES, OPEN_FILES))
     for number in range(1, plan["phases"] + 1):
         runs = phase(plan["commands"], plan["user"])
         print(json.dumps({"runs": runs, "counters": counters()}))
