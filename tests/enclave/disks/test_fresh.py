@@ -76,7 +76,11 @@ def test_forged_superblock_of_the_file_system(image, key, level):
 
 
 def test_header_that_calls_it_xts_destroys_nothing(image, key):
-    edit_header(image, lambda header: header["segments"]["0"].update(encryption="aes-xts-plain64"))
+    def rename(header):
+        header["segments"]["0"]["encryption"] = "aes-xts-plain64"
+        del header["segments"]["0"]["integrity"]
+
+    edit_header(image, rename)
     assert_refused(image, "ext4", options=["--key-file", key])
 
 

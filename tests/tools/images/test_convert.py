@@ -10,7 +10,7 @@ from rkt_io.host import MIB, run_tool
 from rkt_io.images.protection.encryption import HEADER_SIZE, read_volume_key
 from support.image import read_file
 from support.launching import digest
-from support.process import family
+from support.process import family, run
 
 from tests.tools.images.damage import KINDS, SECRET, Victim
 from tests.tools.images.user import wait_until
@@ -116,6 +116,15 @@ def test_a_key_is_replaced_and_the_data_stays(user, kind):
     user.refused(("key", "add", "a.img", *KEY, "--new-key-file", "third.key"), "key")
     assert image.path.read_bytes()[HEADER_SIZE:] == data
     assert user.run(*NEW, "a.img", "cat", "/kept").check().stdout_bytes == SECRET
+
+
+def test_cryptsetup_does_not_begin_to_reencrypt_a_fresh_disk(user):
+    image = Victim(user, "fresh")
+    before = digest(image.path)
+    options = ("--batch-mode", "--force-offline-reencrypt", "--cipher=aes-xts-plain64")
+    result = run("cryptsetup", "reencrypt", *options, "--key-file", user / "key", image.path)
+    assert result.status and "not supported" in result.stderr
+    assert digest(image.path) == before
 
 
 def test_keys_of_a_running_image_are_left_alone(user):

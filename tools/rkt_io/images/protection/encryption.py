@@ -117,7 +117,7 @@ def _name_fresh_cipher(image: Path) -> None:
             file.seek(offset)
             copy = bytearray(file.read(size))
             metadata = json.loads(copy[LUKS2_JSON:].rstrip(b"\0"))
-            metadata["segments"]["0"]["encryption"] = fresh.CIPHER
+            metadata["segments"]["0"].update(encryption=fresh.CIPHER, integrity=fresh.INTEGRITY)
             text = json.dumps(metadata, separators=(",", ":")).encode()
             copy[LUKS2_JSON:] = text.ljust(size - LUKS2_JSON, b"\0")
             copy[LUKS2_CHECKSUM] = bytes(64)

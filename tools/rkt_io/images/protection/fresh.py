@@ -13,6 +13,8 @@ from ..files import blaming
 
 # No kernel has such a cipher, so stock cryptsetup cannot map the disk.
 CIPHER = "rktio-fresh"
+# Without this, `cryptsetup reencrypt` would change the header first, and only then fail to map it.
+INTEGRITY = {"type": "aead", "journal_encryption": "none", "journal_integrity": "none"}
 SUBSYSTEM = "rkt-io-fresh"
 MAGIC = b"rktfresh"
 # The part of a superblock that is in the clear: magic, version, and the disk's size in blocks.

@@ -68,7 +68,7 @@ const struct suite *suite_of(struct crypt_device *header, const struct launch_di
 	}
 	snprintf(cipher, sizeof(cipher), "%s-%s", crypt_get_cipher(header) ?: "null",
 		 crypt_get_cipher_mode(header) ?: "null");
-	if (!strcmp(cipher, LAUNCH_FRESH_CIPHER) && !strcmp(integrity, "none"))
+	if (!strcmp(cipher, LAUNCH_FRESH_CIPHER))
 		integrity = LAUNCH_FRESH_INTEGRITY;
 	suite = find_suite("the data", cipher, integrity);
 	for_each_slot(slot, header)
