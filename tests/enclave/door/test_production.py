@@ -24,7 +24,8 @@ from support.host_memory import ENCLAVE_END, resident_memory
 from support.image import create_image
 from support.launching import Terminal, wait_until
 from support.named import TIMEOUT, client, client_command, start_frame, take_frame
-from support.process import Process
+from support.process import Process, run
+from support.runtime import BUILD
 
 PROGRAM = 'program = "sh"\narguments = ["-c", "echo out$0; exec sleep 1000", "put marker"]'
 
@@ -189,10 +190,19 @@ def test_only_a_debug_enclaves_host_sees_what_is_typed(site, vault, app, name):
     assert any(b"typed marker" in pages for pages in shared) == (name == "app")
 
 
+def unpacked(bundle):
+    """Its bytes, and those of the compressed archives in it."""
+    data = bundle.read_bytes()
+    archives = [path for path in BUILD.glob("lib/*/*.cpio.zst") if path.read_bytes() in data]
+    return data + run("zstd", "--decompress", "--stdout", *archives).check().stdout_bytes
+
+
 def test_without_attach_there_is_no_agent(site):
     closed = sign(site.folder, site.closed, "closed")
-    for word in (frames.AGENT_GREETING, frames.DOORMAN_GREETING):
-        assert word in site.bundle.read_bytes() and word not in closed.read_bytes()
+    for bundle, has_door in ((site.bundle, True), (closed, False)):
+        content = unpacked(bundle)
+        for word in (frames.AGENT_GREETING, frames.DOORMAN_GREETING):
+            assert (word in content) == has_door
     with running(site, "closed", closed):
         assert "was signed without [attach]" in failure(client("logs", "closed"))
         assert "without [attach]" in failure(client("logs", "closed", *credentials(site, closed)))
