@@ -42,6 +42,11 @@ def test_family_agrees_with_a_model(image, thresholds, cpus):
     run_model(image, seed, ["--cpus", cpus, *THRESHOLDS[thresholds]])
 
 
+@pytest.mark.parametrize("cpus", ["1", "2"])
+def test_protecting_waits_for_a_direct_read(image, cpus):
+    run_enclave(image, "protect_pinned-glibc", options=["--cpus", cpus]).check()
+
+
 @pytest.mark.parametrize("variant", ["musl", "glibc-nopie"])
 def test_other_families_agree_with_a_model(image, variant):
     run_model(image, 5, ["--cpus", "2", *PROTECTING], variant=variant)

@@ -34,6 +34,19 @@ int set_protection(struct vm_area_struct *vma, vm_flags_t access)
 	return 0;
 }
 
+/*
+ * A pinned page keeps its rights, and Linux drops the pins of direct I/O only after it has woken
+ * the caller. The wait is short, since a pin for a pipe or a registered buffer may never go.
+ */
+static void await_finished_io(unsigned long start, unsigned long end)
+{
+	unsigned long deadline = jiffies + PIN_PATIENCE / 10;
+
+	while ((start = next_pinned(start, end)) < end)
+		if (pause_for_pins(deadline))
+			break;
+}
+
 static int protect(struct vm_area_struct *vma, unsigned long start, unsigned long end,
 		   unsigned long access)
 {
@@ -44,6 +57,8 @@ static int protect(struct vm_area_struct *vma, unsigned long start, unsigned lon
 		return -EACCES;
 	if (access == (vma->vm_flags & VM_ACCESS_FLAGS))
 		return 0;
+	if (vma->vm_flags & ~access & (VM_READ | VM_WRITE))
+		await_finished_io(start, end);
 	error = sgx1_fill(vma, start, end, access);
 	if (error)
 		return error;
