@@ -34,19 +34,6 @@ int set_protection(struct vm_area_struct *vma, vm_flags_t access)
 	return 0;
 }
 
-/*
- * A pinned page keeps its rights, and Linux drops the pins of direct I/O only after it has woken
- * the caller. The wait is short, since a pin for a pipe or a registered buffer may never go.
- */
-static void await_finished_io(unsigned long start, unsigned long end)
-{
-	unsigned long deadline = jiffies + PIN_PATIENCE / 10;
-
-	while ((start = next_pinned(start, end)) < end)
-		if (pause_for_pins(deadline))
-			break;
-}
-
 static int protect(struct vm_area_struct *vma, unsigned long start, unsigned long end,
 		   unsigned long access)
 {
@@ -57,8 +44,13 @@ static int protect(struct vm_area_struct *vma, unsigned long start, unsigned lon
 		return -EACCES;
 	if (access == (vma->vm_flags & VM_ACCESS_FLAGS))
 		return 0;
+	/*
+	 * A pinned page keeps its rights, and Linux drops the pins of direct I/O only after it has
+	 * woken the caller. The wait is short, since a pipe's or a registered buffer's may never
+	 * go.
+	 */
 	if (vma->vm_flags & ~access & (VM_READ | VM_WRITE))
-		await_finished_io(start, end);
+		wait_until_unpinned(start, end, PIN_PATIENCE / 10);
 	error = sgx1_fill(vma, start, end, access);
 	if (error)
 		return error;

@@ -201,7 +201,7 @@ static unsigned long remap(struct mm_struct *mm, unsigned long start, unsigned l
 		return -ENOMEM;
 
 	/* I/O in flight would land in the old pages. */
-	error = wait_until_unpinned(start, start + old_size) ?:
+	error = wait_until_unpinned(start, start + old_size, PIN_PATIENCE) ?:
 			split_vmas(mm, start, start + old_size);
 	if (!error && flags & MREMAP_FIXED)
 		error = clear_range(mm, target, target + new_size);

@@ -148,7 +148,7 @@ static inline bool is_pinned(unsigned long address)
 
 /* Sleeps for a moment. Fails with -EAGAIN after the deadline, or if the task is killed. */
 int pause_for_pins(unsigned long deadline);
-int wait_until_unpinned(unsigned long start, unsigned long end);
+int wait_until_unpinned(unsigned long start, unsigned long end, unsigned long patience);
 
 /* budget.c */
 

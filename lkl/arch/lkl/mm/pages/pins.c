@@ -105,10 +105,10 @@ int pause_for_pins(unsigned long deadline)
 	return 0;
 }
 
-/* For callers that are about to use these addresses again. */
-int wait_until_unpinned(unsigned long start, unsigned long end)
+/* For callers that are about to reuse or protect these addresses. The patience is in jiffies. */
+int wait_until_unpinned(unsigned long start, unsigned long end, unsigned long patience)
 {
-	unsigned long deadline = jiffies + PIN_PATIENCE;
+	unsigned long deadline = jiffies + patience;
 	int error = 0;
 
 	while (!error && (start = next_pinned(start, end)) < end)
