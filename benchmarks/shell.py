@@ -13,16 +13,18 @@ DONE = "[the script is done]"
 
 
 class Shell:
-    def __init__(self, process: Process, helpers: Sequence[int] = ()) -> None:
+    def __init__(
+        self, process: Process, helpers: Sequence[int] = (), timeout: float = TIMEOUT
+    ) -> None:
         """`helpers` are further processes that serve this side, such as its key service."""
-        self.process, self.helpers = process, helpers
+        self.process, self.helpers, self.timeout = process, helpers, timeout
 
     def begin(self, script: str) -> Callable[[], str]:
         """Start a script. Returns a function that waits for it to succeed, and gives its output."""
         self.process.write(f"{{ :\n{textwrap.dedent(script)}\n}} </dev/null\nprintf '{DONE}'\n")
 
         def finish() -> str:
-            self.process.wait_for(DONE, TIMEOUT)
+            self.process.wait_for(DONE, self.timeout)
             return self.process.take_output().partition(DONE)[0]
 
         return finish

@@ -8,8 +8,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from lab.wireguard import generate_keys, tunnel_settings
-from meter import PRINT_EXITS, Cost, cpu_seconds, metered
 from rkt_io.host import Argument, Error
+from shell import Shell
 from support.process import Process
 from support.runtime import LOADER
 
@@ -48,12 +48,11 @@ class Site:
     network: Network | None
 
 
-class Session:
+class Session(Shell):
     def __init__(self, site: Site, system: System, stack: contextlib.ExitStack) -> None:
         """`stack` ends whatever still runs."""
         self.site, self.system = site, system
         self.link = site.network.plug(system.port, stack) if site.network else None
-        self.steps = 0
         self.own_tunnel = self.peer_tunnel = self.ip = self.peer_ip = ""
         if site.network:
             self.ip, self.peer_ip = site.network.settings.own_ip, site.network.settings.remote_ip
@@ -63,9 +62,9 @@ class Session:
 
         command = self.in_enclave() if system.kind == Kind.ENCLAVE else self.on_host(stack)
         namespace = self.link and self.link.namespace
-        self.shell = stack.enter_context(
-            start(*namespace.command(*command) if namespace else command)
-        )
+        process = start(*namespace.command(*command) if namespace else command)
+        helpers = self.link.helpers if self.link else ()
+        super().__init__(stack.enter_context(process), helpers, TIMEOUT)
         self.do(system.prelude)
         if self.peer_tunnel:
             idle = (*in_tunnel(self.peer_tunnel, PEER_INNER), "sh", "-c", "echo ready; cat")
@@ -108,22 +107,9 @@ class Session:
         return [*enter(site.root.folder, data), *tunnel, "bash", "-e"]
 
     def begin(self, script: str) -> Callable[[], str]:
-        """Start a script. Returns a function that waits for it to succeed, and gives its output."""
         if script:
             show(script, f"{self.system.name} $")
-        self.steps += 1
-        marker = f"[step {self.steps} is done]"
-        self.shell.take_output()
-        self.shell.write(f"{{ :\n{textwrap.dedent(script)}\n}} </dev/null\nprintf '{marker}'\n")
-
-        def finish() -> str:
-            self.shell.wait_for(marker, TIMEOUT)
-            return self.shell.take_output().partition(marker)[0]
-
-        return finish
-
-    def do(self, script: str) -> str:
-        return self.begin(script)()
+        return super().begin(script)
 
     def serve(self, script: str, port: int) -> None:
         """Starts a server, whose errors show if it ends or stays silent."""
@@ -131,7 +117,7 @@ class Session:
         try:
             self.client("bash", "-c", AWAIT_PORT, self.ip, str(port))
         except Error as error:
-            raise Error(f"{error}{self.shell.wait().stderr}") from None
+            raise Error(f"{error}{self.process.wait().stderr}") from None
 
     def on_peer(self, *command: Argument, root: Root = MAIN) -> list[Argument]:
         assert self.link
@@ -143,19 +129,10 @@ class Session:
     def start_peer(self, *command: Argument, root: Root = MAIN) -> Process:
         return start(*self.on_peer(*command, root=root))
 
-    def exits(self) -> int | None:
-        is_ours = self.system.kind == Kind.ENCLAVE
-        return int(self.do(PRINT_EXITS)) if is_ours else None
-
-    def meter(self) -> contextlib.AbstractContextManager[Cost]:
-        """Measure the block. The Cost that it yields is filled in when the block ends."""
-        helpers = self.link.helpers if self.link else ()
-        return metered(lambda: cpu_seconds(self.shell.pid, *helpers), self.exits)
-
     def close(self) -> None:
         """End the shell, and fail if a server has died before its time."""
         self.do('[ -z "$!" ] || { kill $!; wait $! || [ $? = 143 ]; }')
-        self.shell.wait(TIMEOUT).check()
+        self.process.wait(TIMEOUT).check()
 
 
 def in_tunnel(settings: str, address: str) -> list[str]:

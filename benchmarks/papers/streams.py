@@ -63,7 +63,7 @@ def iperf3(session: Session, seconds: int, *options: str) -> tuple[reports.Load,
     """The system is the server, and receives unless the options reverse that."""
     with session.meter() as cost:
         finish = session.begin("iperf3 --server --one-off --forceflush --interval 0")
-        session.shell.wait_for("Server listening")
+        session.process.wait_for("Server listening")
         report = session.client("iperf3", "--json", f"--time={seconds}", "-c", session.ip, *options)
         finish()
     return reports.iperf3(report), cost
