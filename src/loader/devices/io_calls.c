@@ -32,7 +32,7 @@
 static struct host_io description, *shared;
 static struct image images[LAUNCH_MAX_DISKS];
 static unsigned int image_count;
-static struct net_backend *tap;
+static int tap = -1;
 static sem_t packet_wanted;
 
 bool io_calls_open_disk(const struct nvme_options *options, struct device_error *error)
@@ -48,13 +48,12 @@ bool io_calls_open_disk(const struct nvme_options *options, struct device_error 
 
 bool io_calls_open_tap(const char *name, const uint8_t *mac, struct device_error *error)
 {
-	tap = tap_open(name, error);
-	if (!tap)
+	tap = tap_open_bare(name, description.mac, error);
+	if (tap < 0)
 		return false;
-	tap->is_read_directly = true;
-	tap->set_offloads(tap, tap->offloads);
 	description.has_card = true;
-	memcpy(description.mac, mac ?: tap->default_mac, ETH_ALEN);
+	if (mac)
+		memcpy(description.mac, mac, ETH_ALEN);
 	return true;
 }
 
@@ -89,10 +88,10 @@ static long execute(struct host_io_call call)
 		return -EFAULT;
 	if (call.operation <= HOST_IO_FLUSH)
 		return use_disk(&call, buffer);
-	if (!tap)
+	if (tap < 0)
 		return -ENODEV;
-	size = call.operation == HOST_IO_SEND ? write(tap->fd, buffer, call.size) :
-						read(tap->fd, buffer, call.size);
+	size = call.operation == HOST_IO_SEND ? write(tap, buffer, call.size) :
+						read(tap, buffer, call.size);
 	if (size < 0 && errno == EBADFD)
 		enclave_fail("the TAP interface was deleted while in use");
 	return size < 0 ? -errno : size;
@@ -130,7 +129,7 @@ static void *__attribute__((noreturn)) await_packets(void *unused)
 	for (;;) {
 		if (sem_wait(&packet_wanted))
 			continue;
-		poll(&(struct pollfd){ tap->fd, POLLIN, 0 }, 1, -1);
+		poll(&(struct pollfd){ tap, POLLIN, 0 }, 1, -1);
 		if (answer(&shared->calls[HOST_IO_RECEIVING]))
 			wake_any_cpu();
 	}
@@ -169,7 +168,7 @@ static void start_serving(struct device *device)
 	shared = device->bars[0];
 	*shared = description;
 	sem_init(&packet_wanted, false, 0);
-	if (tap)
+	if (tap >= 0)
 		start_thread(await_packets);
 	if (!description.is_queued)
 		return;

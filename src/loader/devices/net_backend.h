@@ -23,8 +23,9 @@ struct net_backend {
 	int fd; /* readable when receive() has a packet, or serve() has work */
 	uint8_t default_mac[ETH_ALEN];
 	unsigned int mtu;
-	bool is_read_directly; /* its user calls read() on `fd`, in place of receive() */
 
+	/* Optional. Runs first. */
+	void (*start)(struct net_backend *backend);
 	/* Optional. From now on, packets may use these of the offloads. */
 	void (*set_offloads)(struct net_backend *backend, uint64_t offloads);
 	/* Returns the packet's size, cut to the room that it had, or 0 if there is none. */

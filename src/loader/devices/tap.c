@@ -57,8 +57,7 @@ static void tap_set_offloads(struct net_backend *backend, uint64_t offloads)
 		flags |= offloads & 1 << VIRTIO_NET_F_GUEST_TSO4 ? TUN_F_TSO4 : 0;
 		flags |= offloads & 1 << VIRTIO_NET_F_GUEST_TSO6 ? TUN_F_TSO6 : 0;
 	}
-	tap.has_trains = flags && !backend->is_read_directly &&
-			 !ioctl(backend->fd, TUNSETOFFLOAD, flags | TUN_F_TRAINS);
+	tap.has_trains = flags && !ioctl(backend->fd, TUNSETOFFLOAD, flags | TUN_F_TRAINS);
 	if (!tap.has_trains && ioctl(backend->fd, TUNSETOFFLOAD, flags))
 		fail("set the offloads of");
 }
@@ -257,6 +256,19 @@ struct net_backend *tap_open(const char *name, struct device_error *error)
 		return become_backend(fd);
 	close(fd);
 	return NULL;
+}
+
+int tap_open_bare(const char *name, uint8_t default_mac[ETH_ALEN], struct device_error *error)
+{
+	if (!tap_open(name, error))
+		return -1;
+	if (ioctl(tap.backend.fd, TUNSETOFFLOAD,
+		  (unsigned long)TUN_F_CSUM | TUN_F_TSO4 | TUN_F_TSO6)) {
+		refused(errno, error);
+		return -1;
+	}
+	memcpy(default_mac, tap.backend.default_mac, ETH_ALEN);
+	return tap.backend.fd;
 }
 
 int tap_create(const char *name)

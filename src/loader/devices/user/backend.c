@@ -105,6 +105,12 @@ static void user_send(struct net_backend *backend, const struct iovec *iov, unsi
 		to_libslirp(&packet, &whole);
 }
 
+static void user_start(struct net_backend *backend)
+{
+	(void)backend;
+	tcp_start();
+}
+
 static void user_end_batch(struct net_backend *backend)
 {
 	(void)backend;
@@ -231,6 +237,7 @@ struct net_backend *user_open(const struct user_network *network, const uint8_t 
 			    1 << VIRTIO_NET_F_HOST_TSO4 | 1 << VIRTIO_NET_F_HOST_TSO6,
 		.fd = events_open(),
 		.mtu = network->mtu,
+		.start = user_start,
 		.receive = user_receive,
 		.send = user_send,
 		.end_batch = user_end_batch,

@@ -171,6 +171,14 @@ static int card_wait_fd(struct device *device)
 	return -1;
 }
 
+static void card_start(struct device *device)
+{
+	struct net_backend *backend = ((struct card *)device)->backend;
+
+	if (backend->start)
+		backend->start(backend);
+}
+
 static void card_hand_over(struct device *device)
 {
 	struct net_backend *backend = ((struct card *)device)->backend;
@@ -181,6 +189,7 @@ static void card_hand_over(struct device *device)
 
 static const struct device_ops card_ops = {
 	.hand_over = card_hand_over,
+	.start = card_start,
 	.read = virtio_pci_read,
 	.write = virtio_pci_write,
 	.poll = card_poll,

@@ -13,7 +13,7 @@
 /* So much is part of a stream, and no answer is about to come. */
 #define BULK_SIZE (32 << 10)
 
-static void acknowledge_now(struct connection *connection)
+void outward_acknowledge_now(struct connection *connection)
 {
 	connection->out.must_acknowledge = true;
 	if (connection->phase == PHASE_OPEN)
@@ -35,7 +35,7 @@ static void end_round(uint64_t now)
 		}
 		place_leave(&debtors, oldest);
 		connection->out.quick_acknowledgements = QUICK_ACKNOWLEDGEMENTS;
-		acknowledge_now(connection);
+		outward_acknowledge_now(connection);
 	}
 	round_number++;
 }
@@ -114,7 +114,7 @@ void outward_flush(struct connection *connection)
 		if (connection->out.stage == STAGE_CLOSING)
 			tally->progress++;
 		else
-			acknowledge_now(connection);
+			outward_acknowledge_now(connection);
 	}
 	finish_if_closing(connection);
 }
@@ -175,7 +175,7 @@ void outward_take(struct connection *connection, const struct segment *segment,
 	/* A probe, a repetition, or more than we have offered. */
 	if (known >= payload->size + fin || out->has_fin ||
 	    (known < payload->size && out->backlog.size >= out->allowance)) {
-		acknowledge_now(connection);
+		outward_acknowledge_now(connection);
 		return;
 	}
 	if (known < payload->size)
@@ -190,7 +190,7 @@ void outward_take(struct connection *connection, const struct segment *segment,
 	}
 	if (fin || was_owed || payload->size >= BULK_SIZE || out->quick_acknowledgements) {
 		out->quick_acknowledgements -= !!out->quick_acknowledgements;
-		acknowledge_now(connection);
+		outward_acknowledge_now(connection);
 	} else {
 		acknowledge_soon(connection);
 	}

@@ -18,6 +18,9 @@ void outward_flush(struct connection *connection);
 /* The socket has failed. The enclave is reset once it has got what had arrived. */
 void outward_fail(struct connection *connection, int error);
 
+/* The card's next turn carries an ACK, with or without data. */
+void outward_acknowledge_now(struct connection *connection);
+
 /* A segment with our acknowledgement and window, which count as sent. */
 struct segment outward_acknowledge(struct connection *connection, uint32_t sequence);
 

@@ -91,10 +91,14 @@ bool tcp_open(const struct user_network *network)
 {
 	opening = (struct opening){ network, adopt };
 	opening_allow_many_sockets();
+	return tally_open();
+}
+
+void tcp_start(void)
+{
 	/* Or a stream's spool would go back to the host after each ACK, and fault in again. */
 	mallopt(M_TRIM_THRESHOLD, 16 * MAX_WINDOW);
 	mallopt(M_MMAP_THRESHOLD, MAX_WINDOW);
-	return tally_open();
 }
 
 static void take_reset(struct connection *connection, const struct segment *segment)
@@ -152,8 +156,7 @@ void tcp_take(const struct packet *packet, const struct iovec *iov, unsigned int
 	} else if (connection->phase != PHASE_OPEN) {
 		return;
 	} else if (segment.flags & TH_SYN || !inward_take(connection, &segment)) {
-		connection->out.must_acknowledge = true;
-		place_take(&talkers, &connection->in_talkers);
+		outward_acknowledge_now(connection);
 	} else {
 		connection->is_established = true;
 		pieces_cut(&payload, iov, count, ip_offset + packet->size - segment.size,

@@ -14,6 +14,9 @@
 /* In the loader, after events_open(). Sets errno if it fails. */
 bool tcp_open(const struct user_network *network);
 
+/* In the device process, before all that follow. */
+void tcp_start(void);
+
 /*
  * Takes a whole TCP packet that the filter has passed. `packet` is a copy of its headers alone, and
  * `ip_offset` is where it starts in the card's buffers.
