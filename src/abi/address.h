@@ -22,6 +22,16 @@ static inline size_t address_size(const struct launch_address *address)
 	return address->version == 4 ? sizeof(struct in_addr) : sizeof(struct in6_addr);
 }
 
+/* That one address, so with the longest prefix. */
+static inline struct launch_address address_from_bytes(unsigned int version, const void *bytes)
+{
+	struct launch_address address = { .version = version };
+
+	address.prefix = 8 * address_size(&address);
+	memcpy(address.bytes, bytes, address_size(&address));
+	return address;
+}
+
 /* Ignores the prefix lengths. */
 static inline bool address_equal(const struct launch_address *one,
 				 const struct launch_address *other)
@@ -45,6 +55,13 @@ union socket_address {
 	struct sockaddr_in four;
 	struct sockaddr_in6 six;
 };
+
+static inline struct launch_address address_from_socket(const struct sockaddr *from)
+{
+	if (from->sa_family == AF_INET6)
+		return address_from_bytes(6, &((const struct sockaddr_in6 *)from)->sin6_addr);
+	return address_from_bytes(4, &((const struct sockaddr_in *)from)->sin_addr);
+}
 
 /* Returns the size of the part that it has filled in. */
 static inline socklen_t address_to_socket(union socket_address *to,

@@ -12,21 +12,6 @@
 static const struct launch_address loopback4 = { 4, 32, { 127, 0, 0, 1 } };
 static const struct launch_address loopback6 = { 6, 128, { [15] = 1 } };
 
-static struct launch_address address_of(const struct sockaddr *found)
-{
-	const struct sockaddr_in6 *six = (const void *)found;
-	const struct sockaddr_in *four = (const void *)found;
-	struct launch_address address = { 6, 128, { 0 } };
-
-	if (found->sa_family == AF_INET6) {
-		memcpy(address.bytes, &six->sin6_addr, sizeof(six->sin6_addr));
-	} else {
-		address = (struct launch_address){ 4, 32, { 0 } };
-		memcpy(address.bytes, &four->sin_addr, sizeof(four->sin_addr));
-	}
-	return address;
-}
-
 /* The user network's gateway stands for the host's loopback. */
 static bool make_reachable(const struct options *options, struct launch_address *address)
 {
@@ -55,7 +40,7 @@ static void add_servers(struct options *options, const char *text)
 		report_fail("--key-service %s: cannot find %s: %s", text, host,
 			    gai_strerror(error));
 	for (const struct addrinfo *found = all; found; found = found->ai_next) {
-		server.address = address_of(found->ai_addr);
+		server.address = address_from_socket(found->ai_addr);
 		if (!make_reachable(options, &server.address))
 			continue;
 		is_reachable = true;

@@ -2,27 +2,13 @@
 /* Reads the host's resolv.conf, and keeps those of its name servers that the enclave can reach. */
 #include "loader/settings/resolver.h"
 
-#include <resolv.h>
 #include <string.h>
 
+#include "host/name_servers.h"
 #include "host/report.h"
 #include "loader/devices/user/filter.h"
 
 #define USUAL_NDOTS 1
-
-static struct launch_address host_name_server(const struct __res_state *resolver, int index)
-{
-	const struct sockaddr_in6 *six = resolver->_u._ext.nsaddrs[index];
-	struct launch_address address = { 4, 32, { 0 } };
-
-	if (resolver->nsaddr_list[index].sin_family == AF_INET || !six) {
-		memcpy(address.bytes, &resolver->nsaddr_list[index].sin_addr, 4);
-	} else {
-		address = (struct launch_address){ 6, 128, { 0 } };
-		memcpy(address.bytes, &six->sin6_addr, sizeof(six->sin6_addr));
-	}
-	return address;
-}
 
 static void add(struct address_list *servers, const struct launch_address *server)
 {
@@ -39,7 +25,7 @@ static void add_for_user_network(struct address_list *servers, const struct __re
 	bool seen[2] = { false, false };
 
 	for (int i = 0; i < resolver->nscount; i++) {
-		struct launch_address server = host_name_server(resolver, i);
+		struct launch_address server = address_from_socket(name_server_at(resolver, i));
 		const struct user_addresses *own = user_addresses(network, server.version);
 
 		if (!own->enclave.version)
@@ -57,7 +43,7 @@ static void add_for_user_network(struct address_list *servers, const struct __re
 static void add_for_card(struct address_list *servers, const struct __res_state *resolver)
 {
 	for (int i = 0; i < resolver->nscount; i++) {
-		struct launch_address server = host_name_server(resolver, i);
+		struct launch_address server = address_from_socket(name_server_at(resolver, i));
 
 		if (filter_is_routable(&server))
 			add(servers, &server);

@@ -24,15 +24,6 @@
 /* Of a refused packet: any IP header, and the start of what follows. */
 #define MAX_QUOTE 96
 
-static struct launch_address address_of(unsigned int version, const void *bytes)
-{
-	struct launch_address address = { .version = version };
-
-	address.prefix = 8 * address_size(&address);
-	memcpy(address.bytes, bytes, address_size(&address));
-	return address;
-}
-
 static bool parse_ipv4(struct packet *packet, size_t room)
 {
 	struct iphdr ip;
@@ -43,8 +34,8 @@ static bool parse_ipv4(struct packet *packet, size_t room)
 	packet->size = ntohs(ip.tot_len);
 	if (ip.version != 4 || ip.ihl * 4U < sizeof(ip) || packet->size < ip.ihl * 4U)
 		return false;
-	packet->source = address_of(4, &ip.saddr);
-	packet->destination = address_of(4, &ip.daddr);
+	packet->source = address_from_bytes(4, &ip.saddr);
+	packet->destination = address_from_bytes(4, &ip.daddr);
 	packet->protocol = ip.protocol;
 	packet->is_fragment = ntohs(ip.frag_off) & (IP_MF | IP_OFFMASK);
 	if (!(ntohs(ip.frag_off) & IP_OFFMASK))
@@ -61,8 +52,8 @@ static bool parse_ipv6(struct packet *packet, size_t room)
 		return false;
 	memcpy(&ip, packet->ip, sizeof(ip));
 	packet->size = sizeof(ip) + ntohs(ip.ip6_plen);
-	packet->source = address_of(6, &ip.ip6_src);
-	packet->destination = address_of(6, &ip.ip6_dst);
+	packet->source = address_from_bytes(6, &ip.ip6_src);
+	packet->destination = address_from_bytes(6, &ip.ip6_dst);
 	packet->protocol = ip.ip6_nxt;
 	packet->transport = packet->ip + sizeof(ip);
 	return ip.ip6_vfc >> 4 == 6;

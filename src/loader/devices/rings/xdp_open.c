@@ -96,10 +96,12 @@ static bool choose_queues(int fd, const struct xdp_choice *options, struct devic
 
 static bool is_same(const struct sockaddr *host, const struct launch_address *address)
 {
-	if (host->sa_family == AF_INET && address->version == 4)
-		return !memcmp(&((const struct sockaddr_in *)host)->sin_addr, address->bytes, 4);
-	return host->sa_family == AF_INET6 && address->version == 6 &&
-	       !memcmp(&((const struct sockaddr_in6 *)host)->sin6_addr, address->bytes, 16);
+	struct launch_address own;
+
+	if (host->sa_family != AF_INET && host->sa_family != AF_INET6)
+		return false;
+	own = address_from_socket(host);
+	return address_equal(&own, address);
 }
 
 /* Taking one of the host's addresses would cut it off, and its administrator with it. */

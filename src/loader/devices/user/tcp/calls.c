@@ -3,8 +3,8 @@
 #include "loader/devices/user/tcp/calls.h"
 
 #include <errno.h>
-#include <resolv.h>
 
+#include "host/name_servers.h"
 #include "loader/devices/user/filter.h"
 #include "loader/devices/user/link.h"
 #include "loader/devices/user/tcp/opening.h"
@@ -18,13 +18,12 @@ static socklen_t find_name_server(union socket_address *found, int family)
 	if (res_ninit(&resolver))
 		return 0;
 	for (int i = 0; i < resolver.nscount && !size; i++) {
-		const struct sockaddr_in *four = &resolver.nsaddr_list[i];
-		const struct sockaddr_in6 *six = resolver._u._ext.nsaddrs[i];
+		const struct sockaddr *server = name_server_at(&resolver, i);
 
-		if (family == AF_INET && four->sin_family == AF_INET)
-			memcpy(found, four, size = sizeof(*four));
-		if (family == AF_INET6 && four->sin_family != AF_INET && six)
-			memcpy(found, six, size = sizeof(*six));
+		if (server->sa_family != family)
+			continue;
+		size = family == AF_INET ? sizeof(found->four) : sizeof(found->six);
+		memcpy(found, server, size);
 	}
 	res_nclose(&resolver);
 	return size;

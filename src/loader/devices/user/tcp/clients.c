@@ -77,9 +77,7 @@ static bool name_client(struct ends *ends, const union socket_address *from)
 	struct tcp_end *peer = &ends->peer;
 	bool four = from->any.sa_family == AF_INET;
 
-	peer->address = (struct launch_address){ four ? 4 : 6, four ? 32 : 128, { 0 } };
-	memcpy(peer->address.bytes, four ? (void *)&from->four.sin_addr : &from->six.sin6_addr,
-	       address_size(&peer->address));
+	peer->address = address_from_socket(&from->any);
 	if (address_is_in(&peer->address, filter_host_loopback(peer->address.version)))
 		memcpy(peer->address.bytes,
 		       user_addresses(opening.network, peer->address.version)->gateway.bytes,

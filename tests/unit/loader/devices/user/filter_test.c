@@ -109,7 +109,7 @@ static struct launch_address address_from(const char *text)
 	uint8_t bytes[16];
 
 	CHECK_EQ(inet_pton(six ? AF_INET6 : AF_INET, text, bytes), 1);
-	return address_of(six ? 6 : 4, bytes);
+	return address_from_bytes(six ? 6 : 4, bytes);
 }
 
 /* On a frame in memory: nothing is sent. */
