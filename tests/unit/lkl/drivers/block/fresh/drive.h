@@ -227,6 +227,7 @@ static void end_some_command(void)
 		command.transfer->done(command.transfer, error);
 }
 
+/* Some sectors are new and some old. One that was being written may be neither. */
 static const u8 *tear(const u8 *old, const u8 *new)
 {
 	u8 *mixed = copy_of(old), *whole = copy_of(new);
@@ -234,6 +235,9 @@ static const u8 *tear(const u8 *old, const u8 *new)
 	for (unsigned int at = 0; at < FRESH_BLOCK; at += SECTOR)
 		if (one_in(2))
 			memcpy(mixed + at, whole + at, SECTOR);
+	if (one_in(2))
+		memset(mixed + (one_in(2) ? 0 : chance() % (FRESH_BLOCK / SECTOR) * SECTOR), 0xff,
+		       SECTOR);
 	return mixed;
 }
 

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
  * What one run has asked of the disk, and so what a block may hold. It knows nothing of commits: a
- * state is whole if it has, with any write, all of that write and all that ended before it began.
+ * state is whole if it has, with any change, all of that change and all that ended before it began.
  */
 #ifndef TESTS_FRESH_HISTORY_H
 #define TESTS_FRESH_HISTORY_H
@@ -77,6 +77,27 @@ static bool may_hold(const struct history *history, unsigned int leaf, unsigned 
 	return false;
 }
 
+/* Whether nothing but this discard can have emptied the block. */
+static bool has_emptied(const struct history *history, const struct act *discard, unsigned int slot,
+			u64 time)
+{
+	for_each_act(act, history)
+		if (act->operation == OP_DISCARD && changes(act, discard->leaf, slot) &&
+		    act->begun <= time && act != discard)
+			return false;
+	return history->start.stamps[discard->leaf][slot];
+}
+
+static bool shows(const struct history *history, const struct state *state, const struct act *act,
+		  u64 time)
+{
+	for (unsigned int slot = act->first; changes(act, act->leaf, slot); slot++)
+		if (state->stamps[act->leaf][slot] == act->stamp &&
+		    (act->operation == OP_WRITE || has_emptied(history, act, slot, time)))
+			return true;
+	return false;
+}
+
 /* With `is_honest`, it must also have all that was confirmed by then. */
 static void check_state(const struct history *history, const struct state *state, u64 time,
 			bool is_honest)
@@ -89,8 +110,7 @@ static void check_state(const struct history *history, const struct state *state
 
 		*is_required = is_honest && act->ended <= time &&
 			       (act->operation == OP_FLUSH || act->request.is_durable);
-		for (unsigned int i = 0; act->operation == OP_WRITE && i < act->count; i++)
-			*is_required |= state->stamps[act->leaf][act->first + i] == act->stamp;
+		*is_required |= act->begun <= time && shows(history, state, act, time);
 		if (*is_required)
 			since = max(since, act->begun);
 	}
