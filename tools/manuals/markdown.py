@@ -9,6 +9,8 @@ from collections.abc import Iterator, Sequence
 from .parsers import groups, help_of, paragraphs, subcommands, term_of, usages, walk
 
 WIDTH = 100
+# With its value, where that can be told from the words that follow.
+OPTION = r"--net user|(?<![\w-])--?[a-z][\w-]*(?:=[\w%,]*\w)?"
 OPENING = """\
 # Command reference
 
@@ -19,7 +21,7 @@ says how a run behaves."""
 
 def prose(text: str) -> str:
     """Sets options as code, and keeps the rest from being read as markup."""
-    parts = re.split(r"(`[^`]*`|(?<![\w-])--?[a-z][\w-]*)", text)
+    parts = re.split(rf"(`[^`]*`|{OPTION})", text)
     parts[::2] = (re.sub(r"([*<\\])", r"\\\1", part) for part in parts[::2])
     parts[1::2] = (f"`{part.strip('`')}`" for part in parts[1::2])
     return "".join(parts)
