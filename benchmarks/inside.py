@@ -21,10 +21,10 @@ TIMEOUT = 60
 
 
 class Keyboard:
-    """Our end of a terminal."""
+    """Our end of a terminal, and the process at the other."""
 
-    def __init__(self, descriptor: int) -> None:
-        self._descriptor = descriptor
+    def __init__(self, descriptor: int, pid: int) -> None:
+        self._descriptor, self.pid = descriptor, pid
 
     def type(self, text: str) -> None:
         os.write(self._descriptor, text.encode())
@@ -58,7 +58,7 @@ def at_prompt(command: Sequence[Argument]) -> Iterator[Keyboard]:
         words = ["setsid", "--ctty", *command]
         with subprocess.Popen(words, stdin=device, stdout=device, stderr=device) as process:
             try:
-                (keyboard := Keyboard(ours)).expect("# ")
+                (keyboard := Keyboard(ours, process.pid)).expect("# ")
                 yield keyboard
             finally:
                 process.kill()

@@ -49,11 +49,14 @@ def console() -> Experiment:
         command = attach_command(NAME, MAIN.image)
         if session.system.kind == Kind.NATIVE:
             command = [*enter(MAIN.folder, session.site.disk.folder), "bash"]
-        with at_prompt(command) as keyboard, session.meter() as cost:
+        with at_prompt(command) as keyboard, session.meter(keyboard.pid) as cost:
             echo = keyboard.echo_ms()
         yield Reading(CONSOLE, "bash", echo, KEYS, cost)
 
-    method = f"The median of {KEYS} keys, 5 ms apart, at bash's prompt. A debug enclave has no TLS."
+    method = (
+        f"The median of {KEYS} keys, 5 ms apart, at bash's prompt. A debug enclave has no TLS. "
+        "The CPU time includes that of rkt-io attach."
+    )
     return Experiment([CONSOLE], method, [NATIVE, NAMED], measure, has_network=False)
 
 
