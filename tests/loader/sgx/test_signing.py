@@ -89,7 +89,9 @@ def data(tmp_path):
 
 
 def report_from(data, memory=1 << 30):
-    return values(run_case("report", memory=memory, env={"XDG_DATA_HOME": str(data)}))
+    """Without the counts of exits, which depend on the host's scheduler."""
+    printed = values(run_case("report", memory=memory, env={"XDG_DATA_HOME": str(data)}))
+    return {name: value for name, value in printed.items() if not name.endswith("exits")}
 
 
 def last_slot(data):
