@@ -25,9 +25,10 @@ while i=$((i + 1)); printf %8d $i | dd of=/data/count conv=notrunc,fsync status=
     echo "<$i>"
 done
 """
+# Below `extra`, SQLite does not sync the removal of its journal, so a crash can undo the commit.
 INSERTER = """
 sqlite3 /data/db 'create table if not exists t(n integer primary key)'
-while sqlite3 /data/db 'begin; insert into t values(null); commit;
+while sqlite3 /data/db 'pragma synchronous = extra; begin; insert into t values(null); commit;
     select "<" || max(n) || ">" from t'
 do :; done
 """
