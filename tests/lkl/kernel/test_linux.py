@@ -19,6 +19,7 @@ MACHINES = {
     "calls": MANY,
     "churn": [*FEW, ("glibc", 4)],
     "clocks": [*FEW, ("glibc", 8)],
+    "failed_copies": [*FEW, ("glibc", 2)],
     "files": [*FEW, ("glibc", 8)],
     "forks": MANY,
     "mapped": FEW,

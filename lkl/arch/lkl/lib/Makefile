@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0
-obj-y += checksum.o copy.o inat.o insn.o
+obj-y += checksum.o copy.o inat.o insn.o uaccess.o
 
 # The tables of x86's instruction decoder.
 quiet_cmd_inat_tables = GEN     $@

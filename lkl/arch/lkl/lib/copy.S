@@ -122,9 +122,9 @@ SYM_FUNC_END(memset)
 SYM_FUNC_START(lkl_copy_user)
 	xor	%eax, %eax
 	cmp	$LONG_COPY, %rdx
-	jae	.Lexact_copy
-	short_copy .Lexact_copy
-.Lexact_copy:
+	jae	lkl_copy_user_exactly
+	short_copy lkl_copy_user_again
+SYM_INNER_LABEL(lkl_copy_user_exactly, SYM_L_GLOBAL)
 	mov	%rdx, %rcx
 	access .Lremainder, rep movsb
 .Lremainder:

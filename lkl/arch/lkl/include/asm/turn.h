@@ -19,7 +19,7 @@ bool lkl_await_turn(void);
 /* Tells lockdep what an access to the program's memory may wait for. */
 void lkl_might_await_turn(void);
 
-/* The answer holds until the task next sleeps or takes an interrupt. */
+/* The answer holds until the task next sleeps, takes an interrupt, or fails in an access. */
 static __always_inline bool lkl_has_turn(void)
 {
 	if (IS_ENABLED(CONFIG_LKL_CHECKED))

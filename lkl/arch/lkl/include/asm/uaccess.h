@@ -44,6 +44,8 @@ static inline int __access_ok(const void __user *pointer, unsigned long size)
 	".popsection\n"
 
 unsigned long lkl_copy_user(void *to, const void *from, unsigned long size);
+unsigned long lkl_copy_user_again(void *to, const void *from, unsigned long size);
+unsigned long lkl_copy_user_exactly(void *to, const void *from, unsigned long size);
 unsigned long lkl_clear_user(void __user *to, unsigned long size);
 
 #define __clear_user __clear_user
