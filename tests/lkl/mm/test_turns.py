@@ -44,7 +44,13 @@ def test_family_agrees_with_a_model(image, thresholds, cpus):
 
 @pytest.mark.parametrize("cpus", ["1", "2"])
 def test_protecting_waits_for_a_direct_read(image, cpus):
-    run_enclave(image, "protect_pinned-glibc", options=["--cpus", cpus]).check()
+    command = ("protect_pinned-glibc", "direct_read_is_waited_for")
+    run_enclave(image, *command, options=["--cpus", cpus]).check()
+
+
+@pytest.mark.parametrize("outcome", ["becomes_read_only", "cannot_be_closed"])
+def test_protecting_a_page_in_a_pipe(image, outcome):
+    run_enclave(image, "protect_pinned-glibc", f"page_in_a_pipe_{outcome}").check()
 
 
 @pytest.mark.parametrize("variant", ["musl", "glibc-nopie"])

@@ -17,8 +17,8 @@ static char *page;
 static int holder[2];
 
 /*
- * In the enclave it sleeps with the mappings locked, until the pipe lets go of the old page. Then it
- * is long at filling the new ones, for which it needs no turn.
+ * In the enclave it sleeps with the mappings locked, until the pipe lets go of the old page. Then
+ * it is long at filling the new ones, for which it needs no turn.
  */
 static void *remap(void *unused)
 {

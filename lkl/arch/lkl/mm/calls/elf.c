@@ -273,7 +273,7 @@ static int await_addresses(const struct elf *elf)
 {
 	bool is_fixed = elf->header.e_type == ET_EXEC && space_contains(elf->start, elf->end);
 
-	return is_fixed ? wait_until_unpinned(elf->start, elf->end, PIN_PATIENCE) : 0;
+	return is_fixed ? wait_for_pins(elf->start, elf->end, RIGHTS_NONE) : 0;
 }
 
 static int load_elf(struct linux_binprm *bprm)

@@ -36,7 +36,7 @@ int replace_range(struct vm_area_struct *vma)
 {
 	unsigned long start = vma->vm_start, end = vma->vm_end;
 	struct mm_struct *mm = vma->vm_mm;
-	int error = wait_until_unpinned(start, end, PIN_PATIENCE) ?: split_vmas(mm, start, end);
+	int error = wait_for_pins(start, end, RIGHTS_NONE) ?: split_vmas(mm, start, end);
 
 	if (!error)
 		remove_shared(mm, start, end);

@@ -37,21 +37,17 @@ int set_protection(struct vm_area_struct *vma, vm_flags_t access)
 static int protect(struct vm_area_struct *vma, unsigned long start, unsigned long end,
 		   unsigned long access)
 {
-	int error;
+	int error = 0;
 
 	/* Each VM_MAY flag is four bits above the one that it allows. */
 	if (access & ~(vma->vm_flags >> 4))
 		return -EACCES;
 	if (access == (vma->vm_flags & VM_ACCESS_FLAGS))
 		return 0;
-	/*
-	 * A pinned page keeps its rights, and Linux drops the pins of direct I/O only after it has
-	 * woken the caller. The wait is short, since a pipe's or a registered buffer's may never
-	 * go.
-	 */
-	if (vma->vm_flags & ~access & (VM_READ | VM_WRITE))
-		wait_until_unpinned(start, end, PIN_PATIENCE / 10);
-	error = sgx1_fill(vma, start, end, access);
+	/* A pinned page would keep the rights that its driver needs. */
+	if (rights_for(access) < rights_of(vma) && !is_direct(vma) && !enclave_is_sgx1())
+		error = wait_for_pins(start, end, rights_for(access));
+	error = error ?: sgx1_fill(vma, start, end, access);
 	if (error)
 		return error;
 	vma = isolate(vma, start, end);

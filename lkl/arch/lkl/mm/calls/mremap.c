@@ -201,7 +201,7 @@ static unsigned long remap(struct mm_struct *mm, unsigned long start, unsigned l
 		return -ENOMEM;
 
 	/* I/O in flight would land in the old pages. */
-	error = wait_until_unpinned(start, start + old_size, PIN_PATIENCE) ?:
+	error = wait_for_pins(start, start + old_size, RIGHTS_NONE) ?:
 			split_vmas(mm, start, start + old_size);
 	if (!error && flags & MREMAP_FIXED)
 		error = clear_range(mm, target, target + new_size);

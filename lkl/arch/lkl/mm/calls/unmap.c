@@ -97,8 +97,7 @@ int unmap_range(struct mm_struct *mm, unsigned long start, unsigned long end)
 
 int clear_range(struct mm_struct *mm, unsigned long start, unsigned long end)
 {
-	int error = space_contains(start, end) ? wait_until_unpinned(start, end, PIN_PATIENCE) :
-						 -ENOMEM;
+	int error = space_contains(start, end) ? wait_for_pins(start, end, RIGHTS_NONE) : -ENOMEM;
 
 	error = error ?: split_vmas(mm, start, end);
 	if (error)

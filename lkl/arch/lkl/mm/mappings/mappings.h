@@ -24,11 +24,16 @@ static inline bool is_shared_file(const struct vm_area_struct *vma)
 	return is_shared(vma) && vma->vm_file && !is_direct(vma);
 }
 
+static inline enum rights rights_for(vm_flags_t flags)
+{
+	return flags & VM_WRITE	       ? RIGHTS_WRITE :
+	       flags & VM_ACCESS_FLAGS ? RIGHTS_READ :
+					 RIGHTS_NONE;
+}
+
 static inline enum rights rights_of(const struct vm_area_struct *vma)
 {
-	return vma->vm_flags & VM_WRITE	       ? RIGHTS_WRITE :
-	       vma->vm_flags & VM_ACCESS_FLAGS ? RIGHTS_READ :
-						 RIGHTS_NONE;
+	return rights_for(vma->vm_flags);
 }
 
 /* A private mapping of a file, which the program runs and cannot change without asking. */

@@ -34,10 +34,10 @@ unsigned long pages_commit(unsigned long start, unsigned long end, const void *s
 	return at;
 }
 
-/* Shortens a run to end at its first pinned page, or else to that page. True in the first case. */
-static bool clip_to_pins(unsigned long from, unsigned long *to)
+/* Shortens a run to the pages that can do with `rights`. If there are none, to its first: false. */
+static bool clip_to_pins(unsigned long from, unsigned long *to, enum rights rights)
 {
-	unsigned long pinned = next_pinned(from, *to);
+	unsigned long pinned = next_pinned_beyond(from, *to, rights);
 
 	*to = max(pinned, from + PAGE_SIZE);
 	return pinned > from;
@@ -49,7 +49,7 @@ unsigned long pages_release(unsigned long start, unsigned long end, unsigned int
 	unsigned long from, to, count = 0;
 
 	for_each_run(from, to, start, end, with, without) {
-		if (!clip_to_pins(from, &to))
+		if (!clip_to_pins(from, &to, RIGHTS_NONE))
 			continue;
 		enclave_remove_pages(from, PHYS_PFN(to - from));
 		pages_mark(from, to, 0, U8_MAX);
@@ -81,7 +81,7 @@ void pages_limit(unsigned long start, unsigned long end, enum rights rights)
 	if (rights == RIGHTS_WRITE || enclave_is_sgx1())
 		return;
 	for_each_run(from, to, start, end, rights ? IS_WRITABLE : IS_READABLE, 0) {
-		if (!clip_to_pins(from, &to))
+		if (!clip_to_pins(from, &to, rights))
 			continue;
 		enclave_restrict_pages(from, PHYS_PFN(to - from), permissions_for(rights));
 		/* Nobody could tell any more whether a lazy page is in use. */

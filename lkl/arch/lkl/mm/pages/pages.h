@@ -11,7 +11,7 @@
  *	struct pages				TASK_SIZE
  *
  * Ranges are whole pages. Whoever changes a page, or counts on it to stay, holds a lock on its
- *range.
+ * range.
  */
 #ifndef LKL_MM_PAGES_H
 #define LKL_MM_PAGES_H
@@ -139,7 +139,13 @@ unsigned long pages_release_lazy(unsigned long start, unsigned long end);
 #define PIN_PATIENCE (2 * HZ)
 
 int pin_page(unsigned long address, unsigned int gup_flags);
-unsigned long next_pinned(unsigned long start, unsigned long end);
+/* The first page whose pins need more than these rights, or `end`. */
+unsigned long next_pinned_beyond(unsigned long start, unsigned long end, enum rights rights);
+
+static inline unsigned long next_pinned(unsigned long start, unsigned long end)
+{
+	return next_pinned_beyond(start, end, RIGHTS_NONE);
+}
 
 static inline bool is_pinned(unsigned long address)
 {
@@ -148,7 +154,7 @@ static inline bool is_pinned(unsigned long address)
 
 /* Sleeps for a moment. Fails with -EAGAIN after the deadline, or if the task is killed. */
 int pause_for_pins(unsigned long deadline);
-int wait_until_unpinned(unsigned long start, unsigned long end, unsigned long patience);
+int wait_for_pins(unsigned long start, unsigned long end, enum rights rights);
 
 /* budget.c */
 

@@ -7,6 +7,8 @@
 #include <mm/internal.h>
 
 #define DESCRIBED_SIZE PFN_PHYS(PAGES_PER_MEMMAP_PAGE)
+/* Some pin was, since the page last had none. */
+#define PG_pinned_for_writing PG_owner_priv_1
 
 static unsigned long memmap_page_of(unsigned long address)
 {
@@ -67,15 +69,30 @@ void release_struct_pages(unsigned long chunk_start)
 	}
 }
 
-/* For a committed page. Fails with -ENOMEM for lack of budget. */
+/* For a committed page, whose range is locked. Fails with -ENOMEM for lack of budget. */
 int pin_page(unsigned long address, unsigned int gup_flags)
 {
-	if (!is_kernel_ram(address) && !has_struct_page(address) && commit_struct_pages(address))
-		return -ENOMEM;
-	return try_grab_folio(page_folio(virt_to_page(address)), 1, gup_flags) ? -EFAULT : 0;
+	struct page *page = virt_to_page(address);
+
+	if (!is_kernel_ram(address)) {
+		if (!has_struct_page(address) && commit_struct_pages(address))
+			return -ENOMEM;
+		if (gup_flags & FOLL_WRITE)
+			set_bit(PG_pinned_for_writing, &page->flags);
+		else if (page_ref_count(page) == 1)
+			clear_bit(PG_pinned_for_writing, &page->flags);
+	}
+	return try_grab_folio(page_folio(page), 1, gup_flags) ? -EFAULT : 0;
 }
 
-unsigned long next_pinned(unsigned long start, unsigned long end)
+static enum rights rights_of_pins(const struct page *page)
+{
+	if (page_ref_count(page) == 1)
+		return RIGHTS_NONE;
+	return test_bit(PG_pinned_for_writing, &page->flags) ? RIGHTS_WRITE : RIGHTS_READ;
+}
+
+unsigned long next_pinned_beyond(unsigned long start, unsigned long end, enum rights rights)
 {
 	unsigned long index;
 	struct chunk *chunk;
@@ -91,7 +108,7 @@ unsigned long next_pinned(unsigned long start, unsigned long end)
 		for (unsigned long at = max(start, index * CHUNK_SIZE); at < stop; at += PAGE_SIZE)
 			if (READ_ONCE(chunk->states[PHYS_PFN(at) % CHUNK_PAGES]) &&
 			    test_bit_acquire(bit_of(at), &chunk->described) &&
-			    page_ref_count(virt_to_page(at)) > 1)
+			    rights_of_pins(virt_to_page(at)) > rights)
 				return at;
 	}
 	return end;
@@ -105,13 +122,13 @@ int pause_for_pins(unsigned long deadline)
 	return 0;
 }
 
-/* For callers that are about to reuse or protect these addresses. The patience is in jiffies. */
-int wait_until_unpinned(unsigned long start, unsigned long end, unsigned long patience)
+/* Until no pin needs more than `rights`. Those who reuse the addresses leave it none. */
+int wait_for_pins(unsigned long start, unsigned long end, enum rights rights)
 {
-	unsigned long deadline = jiffies + patience;
+	unsigned long deadline = jiffies + PIN_PATIENCE;
 	int error = 0;
 
-	while (!error && (start = next_pinned(start, end)) < end)
+	while (!error && (start = next_pinned_beyond(start, end, rights)) < end)
 		error = pause_for_pins(deadline);
 	return error;
 }
