@@ -187,9 +187,18 @@ static void run(void (*test)(void))
 	end();
 }
 
+/* A stream recovers from a wrong answer by repeating, so no transfer would show one. */
+static void test_numbers_go_round(void)
+{
+	CHECK(comes_before(UINT32_MAX, 0) && !comes_before(0, UINT32_MAX));
+	CHECK(comes_before(INT32_MAX, 1U << 31) && !comes_before(1U << 31, INT32_MAX));
+	CHECK(!comes_before(1, 1));
+}
+
 int main(void)
 {
 	open_bench();
+	test_numbers_go_round();
 	run(test_a_reply_is_acknowledged_by_the_next_request);
 	run(test_a_wait_in_vain_is_not_repeated);
 	run(test_a_stream_is_acknowledged_at_once);
