@@ -47,16 +47,23 @@ static void __attribute__((noreturn)) fail(const char *action)
 	device_fail("cannot %s the TAP interface %s: %s", action, tap.name, strerror(errno));
 }
 
-static void tap_set_offloads(struct net_backend *backend, uint64_t offloads)
+/* These govern what the TAP hands us. It always accepts every offload. */
+static unsigned long flags_for(uint64_t offloads)
 {
 	unsigned long flags = 0;
 
-	/* These govern what the TAP hands us. It always accepts every offload. */
 	if (offloads & 1 << VIRTIO_NET_F_GUEST_CSUM) {
 		flags = TUN_F_CSUM;
 		flags |= offloads & 1 << VIRTIO_NET_F_GUEST_TSO4 ? TUN_F_TSO4 : 0;
 		flags |= offloads & 1 << VIRTIO_NET_F_GUEST_TSO6 ? TUN_F_TSO6 : 0;
 	}
+	return flags;
+}
+
+static void tap_set_offloads(struct net_backend *backend, uint64_t offloads)
+{
+	unsigned long flags = flags_for(offloads);
+
 	tap.has_trains = flags && !ioctl(backend->fd, TUNSETOFFLOAD, flags | TUN_F_TRAINS);
 	if (!tap.has_trains && ioctl(backend->fd, TUNSETOFFLOAD, flags))
 		fail("set the offloads of");
@@ -262,8 +269,7 @@ int tap_open_bare(const char *name, uint8_t default_mac[ETH_ALEN], struct device
 {
 	if (!tap_open(name, error))
 		return -1;
-	if (ioctl(tap.backend.fd, TUNSETOFFLOAD,
-		  (unsigned long)TUN_F_CSUM | TUN_F_TSO4 | TUN_F_TSO6)) {
+	if (ioctl(tap.backend.fd, TUNSETOFFLOAD, flags_for(TAP_OFFLOADS))) {
 		refused(errno, error);
 		return -1;
 	}
