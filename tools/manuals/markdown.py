@@ -9,8 +9,7 @@ from collections.abc import Iterator, Sequence
 from .parsers import groups, help_of, paragraphs, subcommands, term_of, usages, walk
 
 WIDTH = 100
-# With its value, where that can be told from the words that follow.
-OPTION = r"--net user|(?<![\w-])--?[a-z][\w-]*(?:=[\w%,]*\w)?"
+OPTION = r"(?<![\w-])--?[a-z][\w-]*(?:=[\w%,]*\w)?"
 OPENING = """\
 # Command reference
 
