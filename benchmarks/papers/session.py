@@ -111,6 +111,12 @@ class Session(Shell):
             show(script, f"{self.system.name} $")
         return super().begin(script)
 
+    def exits(self) -> int | None:
+        count = super().exits()
+        if count is None and self.system.kind == Kind.ENCLAVE:
+            raise Error(f"{self.system.name} does not count its exits")
+        return count
+
     def serve(self, script: str, port: int) -> None:
         """Starts a server, whose errors show if it ends or stays silent."""
         self.do(f"{textwrap.dedent(script).strip()} >&2 &")
