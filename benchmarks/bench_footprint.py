@@ -4,13 +4,13 @@
 import os
 import re
 import select
-import statistics
 import time
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
-from harness import Experiment, Figure, Values
+from harness import Experiment, Figure, Reading, Values
 from links import Link, behind_tap
+from meter import ended_seconds, metered
 from shell import TIMEOUT
 from sides import Programs
 from support.image import create_image
@@ -31,24 +31,27 @@ def resident_mib(pids: Sequence[int]) -> float:
     return sum(map(int, re.findall(r"VmRSS:\s*(\d+) kB", statuses))) / 1024
 
 
-def lifetime_ms(start: Callable[[], Process]) -> float:
-    begun = time.monotonic()
-    # Process.wait() polls, which would add milliseconds.
-    with start() as process, open(os.pidfd_open(process.pid)) as ended:
-        select.select([ended], [], [], TIMEOUT)
-        took = time.monotonic() - begun
-        process.wait().check()
-    return 1000 * took
+def lifetime(start: Callable[[], Process]) -> Reading:
+    """In ms."""
+    with metered(ended_seconds) as cost:
+        begun = time.monotonic()
+        # Process.wait() polls, which would add milliseconds.
+        with start() as process, open(os.pidfd_open(process.pid)) as ended:
+            select.select([ended], [], [], TIMEOUT)
+            took = time.monotonic() - begun
+            process.wait().check()
+    return cost.reading(1000 * took, 1)
 
 
 def start_up(
     title: str, limit: float, start: Callable[[], Process], is_headline: bool = False
 ) -> Experiment:
+    def median() -> Values:
+        runs = [lifetime(start) for _ in range(STARTS)]
+        return [sorted(runs, key=lambda run: run.value)[STARTS // 2]]
+
     name = f"Start, `/bin/true` and exit, {title}"
-    return Experiment(
-        [Figure(name, "ms", below=limit, is_headline=is_headline)],
-        lambda: [statistics.median(lifetime_ms(start) for _ in range(STARTS))],
-    )
+    return Experiment([Figure(name, "ms", below=limit, per="run", is_headline=is_headline)], median)
 
 
 def idle(files: Programs, link: Link) -> Values:

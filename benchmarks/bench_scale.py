@@ -5,7 +5,6 @@ Each figure is the cost of one unit, such as a thread or a file. A second row ha
 against native Linux.
 """
 
-import time
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import partial
@@ -13,6 +12,7 @@ from pathlib import Path
 
 from harness import Experiment, Reading, Values
 from links import Link, behind_tap
+from meter import ended_seconds, metered
 from rkt_io.host import MIB, Argument, Error, available_memory
 from self_timed import Program, timing
 from sides import Entered, Programs
@@ -26,7 +26,7 @@ LEAST_RATIO = 0.7
 ENCLAVE_GIB, TOUCHED_MIB = 16, 14_000
 
 # Does the work at a size, and returns the cost of one unit.
-Work = Callable[[int], float | Reading]
+Work = Callable[[int], Reading]
 
 
 def grow(
@@ -63,18 +63,17 @@ def connections(work: Path, link: Link) -> Experiment:
     return grow("One of {:,} connections to Redis", "µs", "connection", 10_000, ours, native)
 
 
-def sparse_image(work: Path, gib: int) -> float:
+def sparse_image(work: Path, gib: int) -> Reading:
     image, key = work / "sparse.img", ("--key-file", work / "key")
     create: list[Argument] = [RKT_IO, "image", "create", image, "--size", f"{gib}G", "--encrypt"]
     write = "dd if=/dev/zero of=/file bs=1M count=64 conv=fsync"
-    start = time.monotonic()
-    run(*create, *key, "--program", "dd").check()
-    run_enclave(image, *write.split(), options=key).check()
-    seconds = time.monotonic() - start
+    with metered(ended_seconds) as cost:
+        run(*create, *key, "--program", "dd").check()
+        run_enclave(image, *write.split(), options=key).check()
     if image.stat().st_blocks * 512 > image.stat().st_size // 10:
         raise Error(f"{image} is not sparse")
     image.unlink()
-    return 1000 * seconds / gib
+    return cost.reading(1000 * cost.seconds / gib, gib)
 
 
 def experiments(work: Path) -> Iterator[Experiment]:
@@ -89,10 +88,11 @@ def experiments(work: Path) -> Iterator[Experiment]:
     def touching(mib: int) -> Reading:
         return ours("mebibytes", mib, "--memory", f"{ENCLAVE_GIB * 1024 * mib // TOUCHED_MIB}M")
 
-    def starting(mib: int) -> float:
-        disk, start = many.files.disk, time.monotonic()
-        disk.run("sh", "-c", "", options=("--memory", f"{mib}M"))
-        return 1000 * (time.monotonic() - start)
+    def starting(mib: int) -> Reading:
+        disk = many.files.disk
+        with metered(ended_seconds) as cost:
+            disk.run("sh", "-c", "", options=("--memory", f"{mib}M"))
+        return cost.reading(1000 * cost.seconds, 1)
 
     with behind_tap() as link:
         yield replace(connections(work, link), is_long=True)
@@ -100,8 +100,8 @@ def experiments(work: Path) -> Iterator[Experiment]:
         sides = partial(ours, f"{per}s"), partial(native, f"{per}s")
         yield replace(grow(f"One of {{:,}} {per}s", "µs", per, count, *sides), is_long=count > 1000)
     title = "A GiB, to create a sparse disk of {} GiB and write 64 MiB"
-    yield replace(grow(title, "ms", "", 100, partial(sparse_image, work)), is_long=True)
-    yield grow("A start with `--memory {}M`", "ms", "", ENCLAVE_GIB * 1024, starting)
+    yield replace(grow(title, "ms", "GiB", 100, partial(sparse_image, work)), is_long=True)
+    yield grow("A start with `--memory {}M`", "ms", "run", ENCLAVE_GIB * 1024, starting)
 
     if available_memory() >> 30 < ENCLAVE_GIB:
         raise Error(f"filling the large enclave needs {ENCLAVE_GIB} GiB of free memory")

@@ -74,8 +74,12 @@ def rate(name: str, min_ratio: float | None = None, is_headline: bool = False) -
 
 def beside(options: str, shell: Shell) -> Values:
     """pgbench shares the server's CPU, and talks to it through a Unix socket."""
-    shell.do(f"{VARIABLES}; {start()}; {WARM}; {PGBENCH} {options}; {STOP}")
-    return summarise(shell.do(TAKE_LOG))[1]
+    shell.do(f"{VARIABLES}; {start()}; {WARM}")
+    with shell.meter() as cost:
+        shell.do(f"{PGBENCH} {options}")
+    shell.do(STOP)
+    speed, *times = summarise(shell.do(TAKE_LOG))[1]
+    return [cost.of_timed(speed, 1e6 / speed), *times]
 
 
 def over(

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 import postgres
-from harness import Experiment, Figure
+from harness import Experiment
 from links import Link
 
 # The name, pgbench's options, and the least ratios of the rate and of the 99th percentile.
@@ -30,6 +30,6 @@ def experiments(work: Path, link: Link) -> Iterator[Experiment]:
         )
         yield Experiment(figures, many.enclave, few.enclave)
     for name, options, least, latency in LOADS:
-        figures = [Figure(f"pgbench on the server's own CPU: {name}", "1/s", min_ratio=least)]
+        figures = [postgres.rate(f"pgbench on the server's own CPU: {name}", least)]
         figures += postgres.latencies(latency)
         yield root.compare(figures, functools.partial(postgres.beside, f"--client=8 {options}"))
