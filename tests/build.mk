@@ -49,6 +49,8 @@ $(UNIT_TESTS): $(B)/%: %.c
 	@echo "  CC      $*"
 	@$(CC) $(TEST_CFLAGS) -I. $(SANITIZERS) -MMD -MP -MF $@.d $< $(filter %.o,$^) $(TEST_LIBS) -o $@
 
+$(B)/tests/unit/loader/devices/image/queue_test: TEST_LIBS += -luring
+
 # $(call wrapped_loader,name,sources and objects,functions): an rkt-io-run in which each call of one of
 # the functions goes to __wrap_FUNCTION. It lies one folder up, from where it finds $(LIB) as usual.
 define wrapped_loader

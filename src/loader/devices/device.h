@@ -38,8 +38,9 @@ struct device_ops {
 	void (*write)(struct device *device, unsigned int bar, uint32_t offset, unsigned int width,
 		      uint32_t value);
 	/*
-	 * Looks at the doorbells, does a bounded amount of work without waiting, and says whether
-	 * there was any. Called in a tight loop, and once more after the need-wake-up flag is set.
+	 * Looks at the doorbells, does a bounded amount of work, and says whether there was any. It
+	 * may wait only with has_own_worker. Called in a tight loop, and once more after the
+	 * need-wake-up flag is set.
 	 */
 	bool (*poll)(struct device *device);
 	/*
@@ -68,6 +69,7 @@ struct device {
 	unsigned int cpus;
 	unsigned int function;
 
+	bool has_own_worker; /* no other device waits while its poll() does */
 	unsigned int at_helpers; /* requests that other threads are carrying out */
 	bool wants_reminder;
 };

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
  * Reads and writes a disk image, which is a file or a block device of the host. Requests go either
- * through blocking calls, or through a queue that never blocks its caller.
+ * through blocking calls, or through a queue that blocks its caller only to save time.
  */
 #ifndef LOADER_DEVICES_IMAGE_IMAGE_H
 #define LOADER_DEVICES_IMAGE_IMAGE_H

@@ -1,8 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Sends each request on an image the cheapest way that does not wait for a disk:
+ * Sends each request on an image the cheapest way that keeps no other waiting for a disk:
  *
  * - what the host's page cache can serve, at once;
+ * - the flushes of a lone writer on a fast disk, also at once;
  * - other reads and writes, through io_uring if the host allows it;
  * - all the rest, to helper threads, which start when they are first needed.
  */
@@ -12,11 +13,23 @@
 #include <liburing.h>
 #include <stdatomic.h>
 #include <stdlib.h>
+#include <sys/param.h>
+
+#include "host/monotonic.h"
 
 #define RING_ENTRIES 256
 #define MAX_HELPERS 32
 /* We poll, so a completion need not interrupt our core. From Linux 5.19 on. */
 #define UNINTERRUPTED (IORING_SETUP_COOP_TASKRUN | IORING_SETUP_TASKRUN_FLAG)
+
+/*
+ * Waking a helper, and being woken by it, takes a third of a fast disk's sync. So we wait for a
+ * flush ourselves after a streak of them that were quick, had the image to themselves, and followed
+ * few other requests.
+ */
+#define QUICK_FLUSH_NS 500000
+#define FEW_REQUESTS 16
+#define STREAK 8
 
 struct image_queue {
 	struct image *image;
@@ -35,6 +48,14 @@ struct image_queue {
 	/* Helpers push here, and the device's thread takes the whole stack into `reaped`. */
 	struct image_request *_Atomic finished;
 	struct image_request *reaped;
+
+	/* A flush that is alone so far. If it is ours, it waits until no more requests follow. */
+	struct {
+		struct image_request *request;
+		bool is_ours;
+		uint64_t since;
+		unsigned int streak, requests_before;
+	} lone_flush;
 
 	/* The changes that a snapshot holds up. */
 	struct image_request *held, **held_end;
@@ -144,6 +165,47 @@ static bool try_cache(struct image *image, struct image_request *request)
 	return size > 0 && image_advance(request, size);
 }
 
+/* True if it is a flush that run_own_flush() will see to. */
+static bool watch_for_lone_flush(struct image_queue *queue, struct image_request *request)
+{
+	typeof(queue->lone_flush) *lone = &queue->lone_flush;
+	bool is_flush = request->operation == IMAGE_FLUSH;
+
+	if (lone->request && lone->is_ours)
+		submit_to_helper(queue, lone->request);
+	if (lone->request || ++lone->requests_before > FEW_REQUESTS ||
+	    (is_flush && (queue->in_ring || queue->device->at_helpers))) {
+		lone->request = NULL;
+		lone->streak = 0;
+	} else if (is_flush) {
+		lone->request = request;
+		lone->is_ours = lone->streak == STREAK && queue->device->has_own_worker;
+		lone->since = monotonic_ns();
+	}
+	if (is_flush)
+		lone->requests_before = 0;
+	return lone->request && lone->is_ours;
+}
+
+static struct image_request *run_own_flush(struct image_queue *queue)
+{
+	struct image_request *request = queue->lone_flush.request;
+
+	if (!request || !queue->lone_flush.is_ours)
+		return NULL;
+	image_execute(queue->image, request);
+	return request;
+}
+
+static void end_lone_flush(struct image_queue *queue)
+{
+	typeof(queue->lone_flush) *lone = &queue->lone_flush;
+	bool was_quick = monotonic_ns() - lone->since < QUICK_FLUSH_NS;
+
+	lone->streak = was_quick ? MIN(lone->streak + 1, STREAK) : 0;
+	lone->request = NULL;
+}
+
 static bool start(struct image_queue *queue, struct image_request *request)
 {
 	bool transfer = request->operation == IMAGE_READ || request->operation == IMAGE_WRITE;
@@ -151,6 +213,8 @@ static bool start(struct image_queue *queue, struct image_request *request)
 
 	request->first = 0;
 	request->error = 0;
+	if (watch_for_lone_flush(queue, request))
+		return false;
 	for (unsigned int i = 0; transfer && queue->image->direct && i < request->count; i++)
 		device_dma_gather(request->buffers[i].iov_base, request->buffers[i].iov_len);
 	if (plain && !queue->image->direct && try_cache(queue->image, request))
@@ -168,6 +232,8 @@ static bool is_tracked(const struct image_queue *queue, const struct image_reque
 
 static struct image_request *finish(struct image_queue *queue, struct image_request *request)
 {
+	if (request && request == queue->lone_flush.request)
+		end_lone_flush(queue);
 	if (request && is_tracked(queue, request))
 		changes_end(queue->image->changes,
 			    request->operation == IMAGE_WRITE ? &request->written : request->ranges,
@@ -252,7 +318,7 @@ static struct image_request *reap_helpers(struct image_queue *queue)
 
 struct image_request *image_queue_reap(struct image_queue *queue)
 {
-	struct image_request *request = start_held(queue);
+	struct image_request *request = start_held(queue) ?: run_own_flush(queue);
 
 	if (!request && queue->in_ring)
 		request = reap_ring(queue);
