@@ -109,6 +109,10 @@ def test_programs_with_the_same_fixed_address(image, name, cpus):
     assert result.check().stdout == expected.stdout
 
 
+def test_no_more_is_mapped_than_a_ring_has(image):
+    run_enclave(image, "/bin/registered-glibc", "no_more_is_mapped_than_a_ring_has").check()
+
+
 def test_exec_over_pages_that_cannot_make_way_fails_and_returns(image):
     run_enclave(image, "/bin/registered-glibc", "rings_at_a_fixed_address").check()
 

@@ -1,11 +1,16 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Buffers that are registered with io_uring work, and stand in no other process's way. */
 #include <linux/io_uring.h>
+#include <stddef.h>
 #include <sys/uio.h>
 
 #include "programs/cases.h"
 
 #define RING_ENTRIES 4
+/* IOU_PBUF_RING_MMAP and IORING_OFF_PBUF_RING, of Linux 6.4. The first goes after the group's id.
+ */
+#define MAPPED_BUFFER_RING 1
+#define OFFSET_OF_BUFFER_RING 0x80000000
 
 static char buffer[16 * PAGE] __attribute__((aligned(PAGE)));
 static struct io_uring_params params;
@@ -99,6 +104,22 @@ CASE(memory_that_cannot_be_written)
 	open_ring();
 	CHECK_ERRNO(syscall(SYS_io_uring_register, ring, IORING_REGISTER_BUFFERS, &page, 1),
 		    EFAULT);
+}
+
+HELPER(no_more_is_mapped_than_a_ring_has)
+{
+	struct io_uring_buf_reg buffers = { .ring_entries = 1 };
+	const off_t offsets[] = { IORING_OFF_SQ_RING, IORING_OFF_CQ_RING, IORING_OFF_SQES,
+				  OFFSET_OF_BUFFER_RING };
+
+	((char *)&buffers)[offsetof(struct io_uring_buf_reg, bgid) + 2] = MAPPED_BUFFER_RING;
+	open_ring();
+	CHECK_EQ(syscall(SYS_io_uring_register, ring, IORING_REGISTER_PBUF_RING, &buffers, 1), 0);
+	for (size_t i = 0; i < COUNT(offsets); i++) {
+		CHECK_ERRNO((long)mmap(NULL, PAGE + 1, PROT_READ, MAP_SHARED, ring, offsets[i]),
+			    EINVAL);
+		CHECK(mmap(NULL, PAGE, PROT_READ, MAP_SHARED, ring, offsets[i]) != MAP_FAILED);
+	}
 }
 
 static void lend_a_ring_of_buffers(void)
