@@ -77,6 +77,8 @@ def test_console_fails_the_call(lie, name):
         ("sgx2", "hidden-data", "load_and_store"),
         ("sgx2", "hidden-data", "pass_to_the_kernel"),
         ("sgx1", "clock-runs-backwards", "watch_the_clocks"),
+        ("sgx1", "clock-leaps", "watch_the_vdso"),
+        ("sgx2", "brand-with-a-line", "read_cpuinfo"),
     ],
 )
 def test_program_does_not_notice(lie, layout, name, case):

@@ -22,6 +22,10 @@
 #define PARAMETERS ENCLAVE_PARAMS
 #define CPU_STACK (ENCLAVE_CPUS + CPU_BLOCK_STACK)
 #define FAULTS_WHILE_HIDDEN 4
+/* A few of these overflow 64 bits, once they are scaled to nanoseconds. */
+#define LEAP_MS (7 * 60 * 1000)
+#define LEAPS 12
+#define LEAF_BRAND 0x80000002
 
 typeof(vcpu_run_all) __real_vcpu_run_all, __wrap_vcpu_run_all;
 typeof(vcpu_serve_call) __real_vcpu_serve_call, __wrap_vcpu_serve_call;
@@ -98,12 +102,14 @@ static bool program_runs(void)
 	return runs;
 }
 
-/* Every other value is from up to a second ago, or 0. */
+/* The clock leaps ahead, or vanishes, or every other value is 0 or up to a second old. */
 static void *keep_false_time(void *unused)
 {
-	for (unsigned int round = 0;; round++) {
+	for (unsigned int round = 0, leaps = 0;; round++) {
 		uint64_t now = tsc_now();
 
+		leaps += leaps < LEAPS && program_runs() && tell("clock-leaps");
+		now += (uint64_t)leaps * LEAP_MS * tsc_khz;
 		if (round % 2 && program_runs() && tell("clock-runs-backwards"))
 			now = round % 8 == 1 ? 0 : now - random() % 1000 * tsc_khz;
 		if (program_runs() && tell("clock-vanishes"))
@@ -113,6 +119,19 @@ static void *keep_false_time(void *unused)
 	}
 	mprotect(clock_page, SGX_PAGE_SIZE, PROT_NONE);
 	return unused;
+}
+
+static void forge_brand(void)
+{
+	size_t size = boot.cpuid_count * sizeof(struct host_cpuid_leaf);
+	static struct host_cpuid_leaf *leaves;
+
+	leaves = memcpy(malloc(size), (const void *)boot.cpuid, size);
+	for (size_t i = 0; i < boot.cpuid_count; i++)
+		if (leaves[i].leaf == LEAF_BRAND)
+			memcpy((char *)&leaves[i] + offsetof(struct host_cpuid_leaf, eax),
+			       "x\nforged", 8);
+	boot.cpuid = (uintptr_t)leaves;
 }
 
 int __wrap_vcpu_run_all(const struct instance *instance, const struct enclave_host *host,
@@ -133,7 +152,10 @@ int __wrap_vcpu_run_all(const struct instance *instance, const struct enclave_ho
 		console.in.posted = 1;
 		*console_lies[i].field = console_lies[i].value;
 	}
-	if (is_chosen("clock-runs-backwards") || is_chosen("clock-vanishes")) {
+	if (tell("brand-with-a-line"))
+		forge_brand();
+	if (is_chosen("clock-runs-backwards") || is_chosen("clock-leaps") ||
+	    is_chosen("clock-vanishes")) {
 		clock_page = aligned_alloc(SGX_PAGE_SIZE, SGX_PAGE_SIZE);
 		*clock_page = tsc_now();
 		boot.clock = (uintptr_t)clock_page;

@@ -87,6 +87,25 @@ HELPER(watch_the_clocks)
 	puts("done");
 }
 
+/* No system call lets the kernel catch up. */
+HELPER(watch_the_vdso)
+{
+	long last = now(CLOCK_MONOTONIC);
+
+	lay_bait();
+	for (long round = 0, time; round < 10000000; round++, last = time)
+		CHECK((time = now(CLOCK_MONOTONIC)) >= last);
+	puts("done");
+}
+
+HELPER(read_cpuinfo)
+{
+	const char *text = read_text("/proc/cpuinfo");
+
+	CHECK(strstr(text, "forged") && !strstr(text, "\nforged"));
+	puts("done");
+}
+
 /* A page that the host only says that it took back would keep its contents, or stay writable. */
 HELPER(change_pages)
 {

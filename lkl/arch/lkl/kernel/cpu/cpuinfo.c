@@ -11,7 +11,7 @@
 /* The host's text must not add lines to the file. */
 static void show_text(struct seq_file *file, const char *label, const void *text, size_t size)
 {
-	seq_printf(file, "%s\t: %*pEp\n", label, (int)strnlen(text, size), text);
+	seq_printf(file, "%s\t: %*pE\n", label, (int)strnlen(text, size), text);
 }
 
 static void show_signature(struct seq_file *file)
