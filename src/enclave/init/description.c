@@ -105,11 +105,20 @@ static bool is_address(const void *value)
 	       (address->version == 6 && address->prefix <= 128);
 }
 
+/* A route into 127.0.0.0/8 would beat the loopback's own, and draw its packets onto the wire. */
+static bool is_card_address(const void *value)
+{
+	const struct launch_address *address = value;
+
+	return is_address(address) &&
+	       !(address->version == 4 && address->bytes[0] == IN_LOOPBACKNET);
+}
+
 static bool is_route(const void *value)
 {
 	const struct launch_route *route = value;
 
-	return is_address(&route->destination) &&
+	return is_card_address(&route->destination) &&
 	       (!route->gateway.version || route->gateway.version == route->destination.version);
 }
 

@@ -38,6 +38,7 @@ def test_version_names_the_kernel_that_runs(image):
         ("--host-cache", "sometimes"),
         *(("--net", value) for value in ("wifi", "tap:", "tap:" + "t" * 16)),
         *(("--ip", value) for value in ("192.0.2.2", "192.0.2.256/24", "192.0.2.2/33", "::g/64")),
+        ("--ip", "127.0.1.2/24"),
         ("--gateway", "router"),
         ("--dns", "192.0.2.1/24"),
         ("--mtu", "67"),

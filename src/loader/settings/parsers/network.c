@@ -59,8 +59,12 @@ const char *parse_card(const struct assignment *assignment)
 
 const char *parse_card_address(const struct assignment *assignment)
 {
-	if (!parse_address_and_prefix(assignment->text, assignment->field))
+	struct launch_address *address = assignment->field;
+
+	if (!parse_address_and_prefix(assignment->text, address))
 		return "expected an address with its prefix length, such as 10.0.1.2/24 or fd00::2/64";
+	if (address->version == 4 && address->bytes[0] == IN_LOOPBACKNET)
+		return "127.0.0.0/8 is the enclave's own loopback";
 	return NULL;
 }
 

@@ -101,14 +101,14 @@ static void test_too_many(__u32 tag, const void *value, size_t size, unsigned in
 }
 
 /* Whether the good description is still taken with this record after it. */
-static bool takes(__u32 tag, const char *text)
+static bool takes_bytes(__u32 tag, const void *bytes, size_t size)
 {
 	size_t before = good_size;
 	struct description description;
 	char *copy;
 	int error;
 
-	add(tag, text, strlen(text) + 1);
+	add(tag, bytes, size);
 	copy = memcpy(malloc(good_size), good, good_size);
 	error = description_parse(&description, copy, good_size);
 	release(&description);
@@ -117,8 +117,20 @@ static bool takes(__u32 tag, const char *text)
 	return !error;
 }
 
+static bool takes(__u32 tag, const char *text)
+{
+	return takes_bytes(tag, text, strlen(text) + 1);
+}
+
 static void test_what_the_host_supplies(void)
 {
+	for (__u8 first = 126; first <= 128; first++) {
+		struct launch_route route = { .destination = { 4, 24, { first, 0, 1, 0 } } };
+
+		CHECK_EQ(takes_bytes(LAUNCH_ROUTE, &route, sizeof(route)), first != 127);
+		CHECK_EQ(takes_bytes(LAUNCH_ADDRESS, &route.destination, sizeof(route.destination)),
+			 first != 127);
+	}
 	CHECK(takes(LAUNCH_SUPPLIED_VARIABLE, "ZONE=a=b"));
 	CHECK(!takes(LAUNCH_SUPPLIED_VARIABLE, "ZON=a") &&
 	      !takes(LAUNCH_SUPPLIED_VARIABLE, "ZONE"));
