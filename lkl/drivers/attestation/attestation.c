@@ -106,16 +106,15 @@ static int attestation_release(struct inode *inode, struct file *opened)
 	return 0;
 }
 
-/* Not in open(), which holds the lock of all miscellaneous devices. */
-static long fill(struct contents *contents)
+/* Not through the descriptor's bytes, which are what it has written. */
+static ssize_t read_setting(const struct attestation_file *file, char __user *to, size_t size,
+			    loff_t *position)
 {
-	const struct attestation_file *file = contents->file;
+	u8 copy[sizeof(target)];
 
-	if (!file->setting)
-		return file->make(contents->bytes);
-	guard(mutex)(&lock);
-	memcpy(contents->bytes, file->setting, file->size);
-	return file->size;
+	scoped_guard(mutex, &lock)
+		memcpy(copy, file->setting, file->size);
+	return simple_read_from_buffer(to, size, position, copy, file->size);
 }
 
 static ssize_t attestation_read(struct file *opened, char __user *to, size_t size, loff_t *position)
@@ -123,9 +122,12 @@ static ssize_t attestation_read(struct file *opened, char __user *to, size_t siz
 	struct contents *contents = opened->private_data;
 	long result;
 
+	if (contents->file->setting)
+		return read_setting(contents->file, to, size, position);
 	if (mutex_lock_killable(&contents->lock))
 		return -EINTR;
-	result = contents->size ?: fill(contents);
+	/* Not in open(), which holds the lock of all miscellaneous devices. */
+	result = contents->size ?: contents->file->make(contents->bytes);
 	if (result > 0) {
 		contents->size = result;
 		result = simple_read_from_buffer(to, size, position, contents->bytes, result);

@@ -69,6 +69,12 @@ def test_settings_are_padded_and_bounded(attest):
     ) == [b"", b"", errno.EFBIG, errno.EFBIG, errno.EACCES, errno.EACCES, b"short".ljust(64, b"\0")]
 
 
+def test_a_setting_that_was_read_first_is_padded_too(attest):
+    short = ("write", "/dev/attestation/user_report_data", "?01")
+    result = attest(write("user_report_data", DATA), short, read("user_report_data"))
+    assert answers(result)[-1] == b"\1".ljust(64, b"\0")
+
+
 def test_no_report_passes_for_the_runtimes(attest):
     forged = REPORT_LABEL + bytes(range(32))
     whole, first, in_pieces, second = answers(

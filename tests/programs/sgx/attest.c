@@ -3,12 +3,13 @@
  * Takes steps from its arguments, and prints a line for each: bytes in hexadecimal, or `error N`.
  *
  *	read PATH		in small pieces
- *	write PATH HEX...	each comma starts another write()
+ *	write PATH HEX...	each comma starts another write(), and a leading ? reads first
  *	copy FROM TO
  *	egetkey HEX		of a KEYREQUEST
  */
 #include <errno.h>
 #include <fcntl.h>
+#include <stdbool.h>
 #include <stdio.h>
 #include <string.h>
 #include <unistd.h>
@@ -37,8 +38,12 @@ static long read_file(const char *path)
 
 static long write_file(const char *path, const char *text)
 {
-	int fd = open(path, O_WRONLY | O_TRUNC);
+	bool reads_first = *text == '?';
+	int fd = open(path, reads_first ? O_RDWR : O_WRONLY | O_TRUNC);
 
+	if (reads_first && pread(fd, bytes, sizeof(bytes), 0) < 0)
+		return -errno;
+	text += reads_first;
 	for (; fd >= 0 && write(fd, bytes, unhex(text)) >= 0; text++) {
 		text = strchr(text, ',');
 		if (!text)
