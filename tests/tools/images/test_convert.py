@@ -118,6 +118,18 @@ def test_a_key_is_replaced_and_the_data_stays(user, kind):
     assert user.run(*NEW, "a.img", "cat", "/kept").check().stdout_bytes == SECRET
 
 
+def test_a_key_in_two_slots_is_removed_from_both(user):
+    image = Victim(user, "fresh")
+    user.image("key", "add", "a.img", *KEY, *MAKE_NEW)
+    user.refused(("key", "add", "a.img", *KEY, *MAKE_NEW), "already")
+    quickly = ("--pbkdf=pbkdf2", "--pbkdf-force-iterations=1000")
+    key = user / "key"
+    run("cryptsetup", "luksAddKey", *quickly, "--key-file", key, image.path, key).check()
+    user.image("key", "remove", "a.img", *KEY)
+    user.refused(("ls", "a.img", *KEY), "wrong key")
+    assert user.read("a.img", "/kept", *NEW) == SECRET
+
+
 def test_cryptsetup_does_not_begin_to_reencrypt_a_fresh_disk(user):
     image = Victim(user, "fresh")
     before = digest(image.path)

@@ -10,7 +10,7 @@ from .existing import Image
 from .files import memory_file, path_of
 from .progress import Progress
 from .protection import keys
-from .protection.encryption import cryptsetup, kdf_options, read_header, read_volume_key
+from .protection.encryption import cryptsetup, kdf_options, opens, read_header, read_volume_key
 from .sharing import locked
 
 
@@ -26,7 +26,7 @@ def add_key(image: Image, disk: Disk, key_file: Path | None, progress: Progress)
         stack.enter_context(locked(image.path))
         old = stack.enter_context(memory_file(_present_key(image, disk)))
         key, new_key = keys.obtain(image.path, key_file, "--new-key-file", stack)
-        if key == disk.key:
+        if not new_key and opens(image.path, key):
             raise Error(f"that key opens {image.path} already")
         if new_key:
             new_key.publish()
@@ -38,12 +38,21 @@ def add_key(image: Image, disk: Disk, key_file: Path | None, progress: Progress)
     progress.say(f"{image.path}: {key_file or 'the new passphrase'} opens it too")
 
 
+def _remove_slot(path: Path, key: bytes) -> None:
+    header = read_header(path)
+    if not header or header.key_count < 2:
+        raise Error(f"that is the only key of {path}; add another first")
+    with memory_file(key) as file:
+        cryptsetup("luksRemoveKey", "--key-file", path_of(file), path.absolute())
+
+
 def remove_key(image: Image, disk: Disk, progress: Progress) -> None:
-    with locked(image.path), memory_file(_present_key(image, disk)) as key:
-        header = read_header(image.path)
-        if not header or header.key_count < 2:
-            raise Error(f"that is the only key of {image.path}; add another first")
-        cryptsetup("luksRemoveKey", "--key-file", path_of(key), image.path.absolute())
+    with locked(image.path):
+        key = _present_key(image, disk)
+        _remove_slot(image.path, key)
+        # cryptsetup lets a key be added twice, and removes only its first slot.
+        while opens(image.path, key):
+            _remove_slot(image.path, key)
     progress.say(
         f"{image.path}: that key no longer opens it. Whoever has the key and an older copy can "
         "still read it; `rkt-io image convert` ends that"

@@ -153,6 +153,18 @@ def set_subsystem(image: Path, text: str) -> None:
     cryptsetup("config", "--subsystem", text, image)
 
 
+class WrongKey(Error):
+    """No key slot takes it."""
+
+
+def opens(image: Path, key: bytes) -> bool:
+    try:
+        read_volume_key(image, key)
+    except WrongKey:
+        return False
+    return True
+
+
 def read_volume_key(image: Path, key: bytes) -> bytes:
     with memory_file(key) as key_file:
         try:
@@ -164,7 +176,7 @@ def read_volume_key(image: Path, key: bytes) -> bytes:
                 raise
             newline = "; the newline at the end of the key file counts as part of it"
             hint = newline if key.endswith(b"\n") else " or passphrase"
-            raise Error(f"cannot unlock {image}: wrong key{hint}") from None
+            raise WrongKey(f"cannot unlock {image}: wrong key{hint}") from None
     if not (match := re.search(r"^MK dump:([\s0-9a-f]+)", dump, re.MULTILINE)):
         raise Error(f"cryptsetup did not give the volume key of {image}")
     return bytes.fromhex(match[1])
