@@ -111,6 +111,9 @@ def test_where_put_and_get_place_files(user, encrypted):
     disk.refused("put conf /data/x", "Not a directory")
     disk.refused("put conf /x --owner redis", "no user redis")
     user.refused(disk.words("get", "/data", disk.path.name, "--force"), "the image itself")
+    os.mkfifo(user / "pipe")
+    disk.refused("get /etc/conf pipe --force", "pipe is not a regular file")
+    assert (user / "pipe").is_fifo()
 
 
 def test_a_put_that_fails_changes_nothing(user, encrypted):

@@ -180,6 +180,8 @@ def get(disk: Disk, source: str, destination: Path, replace: bool, progress: Pro
             elif is_file:
                 if destination.exists() and destination.samefile(disk.name):
                     raise Error(f"{destination} is the image itself")
+                if destination.exists() and not destination.is_file():
+                    raise Error(f"{destination} is not a regular file; - is standard output")
                 if not replace:
                     refuse_existing(destination, "pass --force to replace it")
                 new = stack.enter_context(NewFile(destination))
