@@ -6,6 +6,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <ftw.h>
+#include <limits.h>
 #include <signal.h>
 #include <spawn.h>
 #include <stdio.h>
@@ -21,7 +22,8 @@
 #define TOOLS "/tmp"
 /* Both the agent's root and that of the tools have this folder. */
 #define FOLDER "/disk"
-#define OPEN_FOLDERS 64
+/* musl's nftw() goes no deeper than this, and does not say so. */
+#define MOST_LEVELS (PATH_MAX / 2)
 
 #define EXT4_MAGIC 0x438
 #define EXT4_STATE 0x43a
@@ -187,8 +189,7 @@ static int visit(const char *path, const struct stat *file, int kind, struct FTW
 /* No repair touches such a file: zeroes in place of a forged sector would pass for its data. */
 static void read_all_files(void)
 {
-	if ((errno = mount_image()) || nftw(FOLDER, visit, OPEN_FOLDERS, FTW_PHYS) ||
-	    umount(FOLDER))
+	if ((errno = mount_image()) || nftw(FOLDER, visit, MOST_LEVELS, FTW_PHYS) || umount(FOLDER))
 		fail("cannot read its files: %m");
 	if (unreadable_count)
 		fail("sectors of %lu of its files fail their integrity check; replace those files",

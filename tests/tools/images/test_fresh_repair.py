@@ -30,6 +30,15 @@ def test_forged_file_is_named_until_it_is_replaced(user, image):
     check(user).check()
 
 
+def test_a_forged_file_is_found_at_any_depth(user, image):
+    path = "deep/" + "d/" * 100 + "file"
+    user.write(path, b"far down" * 999)
+    user.image("put", "a.img", *KEY, "deep", "/deep")
+    state = user.fresh_state("a.img", "key")
+    user.flip("a.img", state.place(0, state.find(b"far down" * 2)))
+    assert "/d/file cannot be read" in check(user).stdout
+
+
 def test_lost_leaf_costs_only_the_files_below_it(user, image):
     user.write("large", b"." * (2 << 20) + b"middle" + b"." * (2 << 20))
     user.image("put", "a.img", *KEY, "large", "/")
