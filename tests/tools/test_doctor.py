@@ -119,6 +119,13 @@ def test_a_host_that_has_everything(examine):
     assert f"devices: {DRIVE} (NVMe drive)\n" in report
 
 
+def test_a_grant_of_xdp_is_no_missing_device(examine):
+    status, report = examine(
+        files={ALLOW: f"{FILES[ALLOW]}@{GROUP} xdp:eth0=10.0.0.8/29 memory=64M\n"}
+    )
+    assert (status, problems(report)) == (0, []) and f"you may use {DRIVE}, xdp:eth0" in report
+
+
 @pytest.mark.parametrize("changes", [{"versions": 1}, {"exinfo": 0}])
 def test_sgx1(examine, changes):
     assert "ok       SGX: SGX1" in examine(**changes)[1]

@@ -146,7 +146,8 @@ def check_allow_list(machine: Machine) -> Finding:
     yours = sorted({address for who, address in grants if names_user(machine, who)})
     if not yours:
         return missing("allow-list", "it grants you no device", add)
-    if absent := [address for address in yours if not machine.stat(f"{PCI}/{address}")]:
+    on_pci = [address for address in yours if not address.startswith("xdp:")]
+    if absent := [address for address in on_pci if not machine.stat(f"{PCI}/{address}")]:
         text = f"it grants you {', '.join(absent)}, which this host does not have"
         return missing("allow-list", text, f"put an address from `lspci -D` in {ALLOW_FILE}")
     return ok("allow-list", f"you may use {', '.join(yours)}")
