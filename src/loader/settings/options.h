@@ -35,7 +35,7 @@ struct disk_options {
 #include "abi/settings/disk.def"
 	const char *source; /* without a "uring:" */
 	bool on_uring;
-	const char *passphrase; /* in place of a key file */
+	struct secret passphrase; /* in place of a key file */
 	const char *root_hash_file; /* in place of the hash */
 };
 

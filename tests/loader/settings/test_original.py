@@ -7,12 +7,13 @@ import shutil
 import pytest
 from rkt_io.host import find_program, run_tool
 from support import program
+from support.host_memory import resident_memory
 from support.image import MIB, check_image, copy_image, read_file
-from support.launching import assert_one_line, digest
+from support.launching import assert_one_line, children, digest
 from support.luks import FAST_KDF, cryptsetup
 from support.luks_header import edit_header
 from support.process import Process
-from support.runtime import LOADER, SGX_MODE
+from support.runtime import LOADER, SGX_MODE, Enclave
 
 PASSPHRASE = "correct hörse"
 # Of sgx-lkl-disk, and of the drive in the paper's benchmarks.
@@ -102,6 +103,17 @@ def test_key_variable_may_be_a_passphrase_and_serves_further_disks(plain, tmp_pa
     result = launch({"HD_KEY": "a-secret"}, encrypted, "true")
     assert_one_line(result, "wrong key")
     assert "a-secret" not in result.stderr
+
+
+def test_no_copy_of_a_passphrase_remains(plain, tmp_path, monkeypatch):
+    (key := tmp_path / "key").write_text(PASSPHRASE)
+    image = encrypt(plain, key)
+    monkeypatch.setenv("SGXLKL_HD_KEY", PASSPHRASE)
+    with Enclave(image, "sh", "-c", "echo ready; read line") as enclave:
+        enclave.wait_for("ready")
+        pids = (enclave.pid, *children(enclave.pid))
+        memory = b"".join(run for pid in pids for run in resident_memory(pid))
+    assert b"SGXLKL_HD_KEY=" in memory and memory.count(PASSPHRASE.encode()) == 0
 
 
 def test_variables_act_as_options_and_flags_beat_them(plain):

@@ -88,13 +88,19 @@ static void ask(const char *image, struct buffer *key)
 		report_fail("no passphrase was given for %s", image);
 }
 
+static bool is_yet_to_be_made(const struct disk_options *disk)
+{
+	return disk->create_size && access(disk->source, F_OK);
+}
+
 bool key_obtain(const struct disk_options *disk, struct buffer *key)
 {
 	if (disk->key_file)
 		read_key_file(disk->key_file, key);
-	else if (disk->passphrase)
-		buffer_add(key, disk->passphrase, strlen(disk->passphrase));
-	else if (disk->locked || vfio_address(disk->source) || !looks_encrypted(disk->source))
+	else if (disk->passphrase.bytes)
+		buffer_add(key, disk->passphrase.bytes, disk->passphrase.size);
+	else if (disk->locked || vfio_address(disk->source) || is_yet_to_be_made(disk) ||
+		 !looks_encrypted(disk->source))
 		return false;
 	else if (!tcgetattr(STDIN_FILENO, &settings))
 		ask(disk->source, key);

@@ -152,8 +152,10 @@ static void wipe(const struct secret *secret)
 void resolve_forget_secrets(struct options *options)
 {
 	wipe(&options->delivery);
-	for (unsigned int i = 0; i < options->disk_count; i++)
+	for (unsigned int i = 0; i < options->disk_count; i++) {
 		wipe(&options->disks[i].key);
+		wipe(&options->disks[i].passphrase);
+	}
 	explicit_bzero(options->tunnel.private_key, sizeof(options->tunnel.private_key));
 	for_each_peer(peer, options)
 		explicit_bzero(&peer->settings, sizeof(peer->settings));

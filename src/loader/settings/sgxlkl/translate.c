@@ -102,10 +102,17 @@ void sgxlkl_translate_disks(struct options *options)
 void sgxlkl_translate_key(struct options *options)
 {
 	const char *key = sgxlkl_take("HD_KEY");
+	struct buffer passphrase = { 0 };
 	bool used = false;
 
 	if (!key)
 		return;
+	if (access(key, F_OK)) {
+		buffer_add(&passphrase, key, strlen(key));
+		/* The device process, which faces the network, is yet to be forked. */
+		buffer_hide_from_children(&passphrase);
+		explicit_bzero((char *)key, passphrase.size);
+	}
 	for (unsigned int i = 0; i < options->disk_count; i++) {
 		struct disk_options *disk = &options->disks[i];
 		enum content content = content_of(disk->source);
@@ -113,8 +120,8 @@ void sgxlkl_translate_key(struct options *options)
 		used |= !!disk->key_file;
 		if (disk->key_file || content == CONTENT_EXT4 || (i && content != CONTENT_LUKS))
 			continue;
-		if (access(key, F_OK))
-			disk->passphrase = key;
+		if (passphrase.bytes)
+			disk->passphrase = (struct secret){ passphrase.bytes, passphrase.size };
 		else
 			disk->key_file = strcmp(key, "-") ? key : "./-";
 		used = true;
