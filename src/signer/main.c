@@ -46,6 +46,8 @@ static void __attribute__((noreturn, format(printf, 1, 2))) give_up(const char *
 	exit(EXIT_FAILURE);
 }
 
+static bool has_asked;
+
 /* OpenSSL's own prompt would read the records if there is no terminal. */
 static int ask_passphrase(char *passphrase, int size, int writing, void *path)
 {
@@ -55,6 +57,7 @@ static int ask_passphrase(char *passphrase, int size, int writing, void *path)
 		give_up("%s is encrypted, and there is no terminal to ask for its passphrase",
 			(char *)path);
 	fclose(terminal);
+	has_asked = true;
 	return PEM_def_callback(passphrase, size, writing, NULL);
 }
 
@@ -67,6 +70,8 @@ static EVP_PKEY *read_key(char *path)
 		give_up("cannot read the signing key %s: %m; " NEW_KEY, path);
 	key = PEM_read_PrivateKey(file, NULL, ask_passphrase, path);
 	fclose(file);
+	if (!key && has_asked)
+		give_up("wrong passphrase for %s", path);
 	if (!key || !sign_key_is_usable(key))
 		give_up("%s holds no RSA key of 3072 bits with exponent 3; " NEW_KEY, path);
 	return key;

@@ -49,6 +49,13 @@ static struct bundle *read_bundle(const char *path)
 	return &bundle;
 }
 
+static void append_text(struct text_list *list, const struct launch_record *record)
+{
+	char *text = text_format("%.*s", (int)record->size, (const char *)(record + 1));
+
+	list_append(list, &text, sizeof(text));
+}
+
 /* Takes only what the host must know. Text is copied, as the pages go once the enclave is built. */
 static void take_bundle(struct options *options)
 {
@@ -70,9 +77,10 @@ static void take_bundle(struct options *options)
 		if (record->tag == LAUNCH_DISK_AT && disk)
 			disk->at = text_format("%.*s", (int)record->size, value);
 		if (record->tag == SIGNED_HOST_VARIABLE)
-			list_append(&options->host_variables,
-				    &(char *){ text_format("%.*s", (int)record->size, value) },
-				    sizeof(char *));
+			append_text(&options->host_variables, record);
+		/* They may turn IPv6 off. */
+		if (record->tag == LAUNCH_SYSCTL)
+			append_text(&options->sysctls, record);
 		options->has_owner |= record->tag == SIGNED_OWNER;
 		options->uses_key_service |= record->tag == SIGNED_KEY_SERVICE;
 	}

@@ -26,7 +26,7 @@ from support.attesting import (
     words,
 )
 from support.image import copy_image
-from support.launching import assert_one_line
+from support.launching import Terminal, assert_one_line
 from support.process import Process, run
 from support.runtime import LOADER, run_enclave
 
@@ -75,6 +75,16 @@ def test_all_is_measured(app, tmp_path):
     settings += ('sgx.xfrm = "sse"', 'sgx.layout = "sgx1"\nmemory = "160M"')
     bundles = (sign(tmp_path, f'program = "true"\n{each}\n{app.root}') for each in settings)
     assert len({read_bundle(each).identity.mrenclave for each in bundles}) == len(settings)
+
+
+def test_a_wrong_passphrase_is_not_blamed_on_the_key(app, tmp_path):
+    key, plain = tmp_path / "locked.pem", app.shell.with_name("signer.pem")
+    run_tool("openssl", "pkey", "-in", plain, "-aes256", "-passout", "pass:right", "-out", key)
+    words = ("sign", app.shell.with_suffix(".toml"), "--key", key, "-o", tmp_path / "new")
+    with Terminal() as terminal, terminal.start([built("bin/rkt-io"), *words]):
+        terminal.expect("pass phrase:")
+        terminal.type("wrong\n")
+        terminal.expect(f"wrong passphrase for {key}")
 
 
 def test_sign_refuses_and_loses_nothing(app, tmp_path):
@@ -153,6 +163,14 @@ def test_identity_and_sealing_keys(app, tmp_path):
 )
 def test_host_chooses_only_devices(app, options, cause):
     assert_one_line(start(app.shell, app.image, *options), cause)
+
+
+def test_user_network_of_a_bundle_without_ipv6(app, tmp_path):
+    settings = 'program = "sh"\nconsole = true\nnetwork = true\nmemory = "256M"\n'
+    settings += "sysctls.net.ipv6.conf.all.disable_ipv6 = 1\n"
+    bundle = sign(tmp_path, settings + app.root)
+    result = start(bundle, app.image, "--net", "user", script="busybox ip address show eth0")
+    assert "inet 10.0.2.15" in result.check().stdout and "inet6" not in result.stdout
 
 
 def test_host_names_no_program(app, monkeypatch):
