@@ -53,7 +53,12 @@ static int open_existing(const struct options *options, const struct stat *file)
 	for (unsigned int i = 0; i < options->disk_count; i++) {
 		refuse_to_overwrite(options->stats, file, options->disks[i].source);
 		refuse_to_overwrite(options->stats, file, options->disks[i].key_file);
+		refuse_to_overwrite(options->stats, file, options->disks[i].root_hash_file);
 	}
+	for (size_t i = 0; i < options->variable_files.count; i++)
+		refuse_to_overwrite(options->stats, file, options->variable_files.items[i]);
+	refuse_to_overwrite(options->stats, file, options->wireguard);
+	refuse_to_overwrite(options->stats, file, options->signed_path);
 	if (standard >= 0)
 		return dup(standard);
 	replaces_contents = S_ISREG(file->st_mode);

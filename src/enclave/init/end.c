@@ -78,7 +78,6 @@ int end_status(void)
 void end(int status)
 {
 	given_status = status;
-	has_failed = status == STATUS_RUNTIME_FAILURE && message_size;
 	if (shutdown_hook)
 		shutdown_hook(&report.result);
 	report.status = end_status();
@@ -93,5 +92,6 @@ void end_saying(int status, const char *format, ...)
 	va_start(args, format);
 	add_line(format, args);
 	va_end(args);
+	has_failed = status == STATUS_RUNTIME_FAILURE;
 	end(status);
 }

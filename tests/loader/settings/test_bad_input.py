@@ -88,6 +88,12 @@ def test_stats_never_replace_an_image(small):
     assert_refused(small, "--stats", "overwrite", options=["--stats", small])
 
 
+def test_stats_never_replace_a_file_of_settings(small, tmp_path):
+    (file := tmp_path / "variables").write_text("A=b\n")
+    assert_refused(small, "--stats", "overwrite", options=["--env-file", file, "--stats", file])
+    assert file.read_text() == "A=b\n"
+
+
 def test_failed_run_leaves_no_stats(small, tmp_path):
     assert_refused(small, options=["--stats", tmp_path / "stats.json", "--user", "nosuch"])
     assert not (tmp_path / "stats.json").exists()
@@ -156,6 +162,14 @@ def test_data_that_the_host_could_not_take_fails_the_run(image):
     result = run(*limit, *command(image, "dd", "if=/dev/zero", "of=/file", "bs=4M", "count=1"))
     assert result.status != 0
     assert f"rkt-io-run: not everything was written to {image}" in result.stderr
+
+
+def test_the_programs_own_125_hides_no_loss(image):
+    stubborn = "(trap '' TERM; touch /tmp/up; sleep 60) & until [ -e /tmp/up ]; do :; done"
+    script = f"{stubborn}; dd if=/dev/zero of=/file bs=4M count=1; exit 125"
+    result = run("prlimit", f"--fsize={MIB}", *command(image, "sh", "-c", script))
+    assert "did not end within" in result.stderr
+    assert f"not everything was written to {image}" in result.stderr
 
 
 def test_feature_that_cannot_be_written_is_named(small):
