@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Sends each request on an image the cheapest way that keeps no other waiting for a disk:
+ * Sends each request on an image the cheapest way that seldom keeps another waiting for a disk:
  *
  * - what the host's page cache can serve, at once;
  * - the flushes of a lone writer on a fast disk, also at once;
@@ -13,7 +13,6 @@
 #include <liburing.h>
 #include <stdatomic.h>
 #include <stdlib.h>
-#include <sys/param.h>
 
 #include "host/monotonic.h"
 
@@ -25,11 +24,12 @@
 /*
  * Waking a helper, and being woken by it, takes a third of a fast disk's sync. So we wait for a
  * flush ourselves after a streak of them that were quick, had the image to themselves, and followed
- * few other requests.
+ * few other requests. While we wait we see nobody come, so a helper still gets one now and then.
  */
 #define QUICK_FLUSH_NS 500000
 #define FEW_REQUESTS 16
 #define STREAK 8
+#define OWN_IN_A_ROW 32
 
 struct image_queue {
 	struct image *image;
@@ -179,7 +179,7 @@ static bool watch_for_lone_flush(struct image_queue *queue, struct image_request
 		lone->streak = 0;
 	} else if (is_flush) {
 		lone->request = request;
-		lone->is_ours = lone->streak == STREAK && queue->device->has_own_worker;
+		lone->is_ours = lone->streak >= STREAK && queue->device->has_own_worker;
 		lone->since = monotonic_ns();
 	}
 	if (is_flush)
@@ -202,7 +202,9 @@ static void end_lone_flush(struct image_queue *queue)
 	typeof(queue->lone_flush) *lone = &queue->lone_flush;
 	bool was_quick = monotonic_ns() - lone->since < QUICK_FLUSH_NS;
 
-	lone->streak = was_quick ? MIN(lone->streak + 1, STREAK) : 0;
+	lone->streak = was_quick ? lone->streak + 1 : 0;
+	if (lone->streak == STREAK + OWN_IN_A_ROW)
+		lone->streak = STREAK - 1;
 	lone->request = NULL;
 }
 

@@ -86,6 +86,11 @@ int main(void)
 		check_streak_begins_anew();
 	}
 
+	for (int i = STREAK; i < OWN_IN_A_ROW; i++)
+		CHECK_EQ(own_flushes_in("wf"), 1);
+	CHECK_EQ(own_flushes_in("wf"), 0);
+	CHECK_EQ(own_flushes_in("wf"), 1);
+
 	flush_ns = SLOW_NS;
 	CHECK_EQ(own_flushes_in("wf"), 1);
 	for (int i = 0; i < 2 * STREAK; i++)
