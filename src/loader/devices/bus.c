@@ -95,7 +95,7 @@ void device_wake_cpu(unsigned int cpu)
 
 void bus_wake(unsigned int function)
 {
-	unsigned int worker = function % bus.worker_count;
+	unsigned int worker = bus.worker_of[function];
 
 	/* A full fence: either the worker's last poll sees the work, or this sees its flag. */
 	if (atomic_exchange(&bus.shared->workers[worker].need_wakeup, 0))
@@ -173,7 +173,7 @@ static bool add_function(struct device *device, unsigned int index, struct devic
 		function->bars[bar].size = device->bar_sizes[bar];
 	}
 	function->flags = HOST_PCI_SERVED;
-	function->need_wakeup = (uintptr_t)&bus.shared->workers[index % bus.worker_count];
+	function->need_wakeup = (uintptr_t)&bus.shared->workers[bus.worker_of[index]];
 	memcpy(function->config, device->config, sizeof(function->config));
 	bus.devices[index] = device;
 	return true;
@@ -213,7 +213,9 @@ bool bus_create(struct device *const *devices, unsigned int count, unsigned int 
 	bus.shared = map_shared(sizeof(*bus.shared), error);
 	if (!bus.shared || !create_workers(error))
 		return false;
-	for (unsigned int i = 0; i < count; i++) {
+	for (unsigned int i = 0, served = 0; i < count; i++) {
+		if (!devices[i]->ops->attach)
+			bus.worker_of[i] = served++ % bus.worker_count;
 		if (!add_function(devices[i], i, error))
 			return false;
 	}

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * The state that the loader and the device process share about all devices. It is for process.c and
- * worker.c; a device uses device.h.
+ * The state that the loader and the device process share about all devices. It is for process.c,
+ * worker.c and io_calls.c; a device uses device.h.
  */
 #ifndef LOADER_DEVICES_BUS_H
 #define LOADER_DEVICES_BUS_H
@@ -34,10 +34,11 @@ struct bus_shared {
 	struct device_error failure;
 };
 
-/* Fixed before the fork. Function i belongs to worker thread i % worker_count. */
+/* Fixed before the fork. */
 extern struct bus {
 	struct host_pci pci;
 	struct device *devices[HOST_PCI_MAX_FUNCTIONS]; /* NULL for a real one */
+	unsigned int worker_of[HOST_PCI_MAX_FUNCTIONS]; /* the software ones go round the workers */
 	unsigned int device_count, software_count, worker_count, cpus, host_cores;
 	int wake_fds[HOST_PCI_MAX_FUNCTIONS];
 	struct bus_shared *shared;

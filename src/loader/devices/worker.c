@@ -41,10 +41,9 @@ struct worker {
 	uint64_t remind_at; /* 0 unless a device wants a reminder */
 };
 
-#define for_each_function(function, worker)                           \
-	for (function = (worker)->index; function < bus.device_count; \
-	     function += bus.worker_count)                            \
-		if (bus.devices[function])
+#define for_each_function(function, worker)                         \
+	for (function = 0; function < bus.device_count; function++) \
+		if (bus.devices[function] && bus.worker_of[function] == (worker)->index)
 
 static bool serve_access(struct device *device)
 {
