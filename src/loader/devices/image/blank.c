@@ -12,6 +12,12 @@
 
 #include "loader/devices/device.h"
 
+/* A folder that we may write to but not read cannot be opened. */
+static int sync_name(int folder, int fd)
+{
+	return folder < 0 ? syncfs(fd) : fsync(folder);
+}
+
 bool blank_create(const char *path, uint64_t size, struct device_error *error)
 {
 	struct stat file;
@@ -24,7 +30,7 @@ bool blank_create(const char *path, uint64_t size, struct device_error *error)
 	fd = open(path, O_WRONLY | O_CREAT | O_CLOEXEC, 0600);
 	/* Under the lock, so that a run which came first is not cut to our size. */
 	is_made = fd >= 0 && !flock(fd, LOCK_EX | LOCK_NB) && !fstat(fd, &file) &&
-		  (file.st_size || (!ftruncate(fd, size) && !fsync(fd) && !fsync(folder)));
+		  (file.st_size || (!ftruncate(fd, size) && !fsync(fd) && !sync_name(folder, fd)));
 	if (!is_made)
 		device_error_set(error, "cannot create %s: %m", path);
 	close(fd);
