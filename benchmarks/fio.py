@@ -6,6 +6,7 @@ from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from pathlib import Path
 
+from fairness import FIO_WITH_HUGE_PAGES
 from harness import Figure, Values
 from meter import PRINT_EXITS, cpu_seconds, metered
 from papers import reports
@@ -16,9 +17,6 @@ from support.process import Process
 FILE_SIZE = 256 * MIB
 QUEUED = 16
 TIMED = ("--time_based", "--runtime=1000ms")
-# A drive takes a request from a huge page as one piece, and otherwise as one for each 4 KiB. The
-# software drive has huge pages behind its buffers, so native fio gets them too.
-WITH_HUGE_PAGES = ("env", "GLIBC_TUNABLES=glibc.malloc.hugetlb=1")
 # fio runs this just before its I/O and just after, and appends a redirection to it.
 PAUSE = f"echo $({PRINT_EXITS}) paused; read line #"
 
@@ -69,8 +67,8 @@ class Job:
         ]
 
     def natively(self, file: Path) -> Values:
-        command = [*self.command(file, direct=not self.host_cache), "--iomem_align=2m", *TIMED]
-        return measure(lambda *words: Process([*WITH_HUGE_PAGES, *words]), command)
+        _, *options = self.command(file, direct=not self.host_cache)
+        return measure(lambda *words: Process(words), [*FIO_WITH_HUGE_PAGES, *options, *TIMED])
 
 
 def measure(

@@ -5,6 +5,7 @@ import contextlib
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
+from fairness import choose_reno
 from harness import Experiment, Figure, Values
 from shell import Shell
 from sides import Files
@@ -30,9 +31,8 @@ class Link:
     enclave_ip: str = ENCLAVE_IP
 
     def __post_init__(self) -> None:
-        # A socket that begins with BBR stays paced by timers. Any namespace may choose Reno.
         for namespace in (self.clients, self.native):
-            namespace.run("sh", "-c", "echo reno >/proc/sys/net/ipv4/tcp_congestion_control")
+            choose_reno(namespace)
 
     def free_ports_at_once(self) -> None:
         """Otherwise the closed connections of earlier rounds use up the clients' ports."""

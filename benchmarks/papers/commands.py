@@ -5,6 +5,7 @@ import shlex
 import textwrap
 from collections.abc import Sequence
 
+from fairness import choose_reno
 from rkt_io.host import Argument
 from support.netns import Namespace
 from support.process import Process
@@ -30,6 +31,10 @@ def run(*command: Argument) -> str:
 
 
 class ShownNamespace(Namespace):
+    def __init__(self) -> None:
+        super().__init__()
+        choose_reno(self)
+
     def run(self, name: Argument, *arguments: Argument, timeout: float | None = 60) -> str:
         show((name, *arguments), f"netns {self.pid} $")
         return super().run(name, *arguments, timeout=timeout)

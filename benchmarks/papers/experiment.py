@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0
-"""The types that describe an experiment. storage.py, streams.py and servers.py fill them in."""
+"""The types that describe an experiment. The modules that catalogue.py lists fill them in."""
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field

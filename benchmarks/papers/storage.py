@@ -4,6 +4,7 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
+from fairness import FIO_WITH_HUGE_PAGES
 from rkt_io.host import Error
 
 from . import reports
@@ -47,9 +48,10 @@ def fio(session: Session, panel: Panel, case: str, seconds: float, options: str)
     # Gramine has no asynchronous I/O.
     if session.system.kind == Kind.GRAMINE:
         options = options.replace("--ioengine=libaio --iodepth", "--numjobs")
+    program = " ".join(FIO_WITH_HUGE_PAGES) if session.system.kind == Kind.NATIVE else "fio"
     with session.meter() as cost:
         report = session.do(
-            "fio --name=job --filename=file --thread --group_reporting --output-format=json "
+            f"{program} --name=job --filename=file --thread --group_reporting --output-format=json "
             "--invalidate=0 --clocksource=clock_gettime --disk_util=0 --eta=never "
             f"--time_based --runtime={int(seconds * 1000)}ms {options}"
         )
