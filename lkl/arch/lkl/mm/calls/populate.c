@@ -17,7 +17,7 @@ int overcome(int error, struct vm_area_struct *vma, unsigned long start, unsigne
 		error = cache_read(vma, start, end);
 		break;
 	case -EBUSY:
-		error = pause_for_pins(jiffies + 1);
+		error = pause_for_pins(jiffies + MAX_JIFFY_OFFSET);
 		break;
 	case -EAGAIN:
 		error = 0;
