@@ -54,10 +54,8 @@ def test_https_both_ways(disk, tap, server, certificate):
         assert digest == hashlib.sha256(DATA).hexdigest()
         assert console.do(f"{curl} -T data") == "intact"
         # An unknown issuer, and a closed port, which takes the resolver's thread to find.
-        assert console.do(f"curl -s --capath /tmp https://{HOST_IP}/ || echo $?") in (
-            "60\n",
-            "77\n",
-        )
+        console.do("openssl req -config /dev/null -x509 -noenc -subj /CN=other -keyout k -out ca")
+        assert console.do(f"curl -s --cacert ca https://{HOST_IP}/ || echo $?") == "60\n"
         console.do(f"echo {HOST_IP} peer.test >> /etc/hosts")
         assert console.do("curl -s http://peer.test/ || echo $?") == "7\n"
         console.finish()

@@ -128,7 +128,8 @@ def test_every_mistyped_key_is_found_on_its_line(read):
         if key[:1].islower() and "'" not in key and key != "net.core.somaxconn":
             text = "".join((*lines[:index], line.replace(key, key + "x", 1), *lines[index + 1 :]))
             name = key.rpartition(".")[2]
-            with pytest.raises(Error, match=f"toml:{index + 1}: .*'{name}x'; did you mean {name}?"):
+            advice = rf"'{name}x'; did you mean {name}\?"
+            with pytest.raises(Error, match=f"toml:{index + 1}: .*{advice}"):
                 read(text=text)
             checked += 1
     assert checked == 45

@@ -62,6 +62,7 @@ def test_forged_block_is_an_io_error(image, tree):
     assert b"forged" in run_enclave(image, "cat", "/data", options=["--read-only"]).stdout_bytes
     result = run_enclave(image, "cat", "/data", "/other", options=["--verity", tree.root_hash])
     assert result.status == 1 and "Input/output error" in result.stderr
+    assert result.stdout_bytes.endswith(b"intact\n")
     assert DATA[:8192].startswith(result.stdout_bytes.removesuffix(b"intact\n"))
 
 

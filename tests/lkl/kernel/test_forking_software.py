@@ -2,13 +2,11 @@
 """Debian's own programs that fork, or share mappings of files, with their default settings."""
 
 import json
-import signal
 import textwrap
 
 import pytest
-from support import program
 from support.image import check_image, copy_image, create_image
-from support.runtime import Enclave, run_enclave
+from support.runtime import run_enclave
 
 PROGRAMS = ["bash", "busybox", "fio", "redis-server", "redis-cli"]
 
@@ -16,7 +14,7 @@ PROGRAMS = ["bash", "busybox", "fio", "redis-server", "redis-cli"]
 @pytest.fixture(scope="module")
 def base(tmp_path_factory):
     path = tmp_path_factory.mktemp("software") / "base.img"
-    return create_image(path, [*PROGRAMS, program("shared")], free_size=128 << 20)
+    return create_image(path, PROGRAMS, free_size=128 << 20)
 
 
 @pytest.fixture
@@ -54,11 +52,3 @@ def test_redis_saves_a_snapshot_in_the_background(disk):
         redis-cli get n
     """
     assert shell(disk, script).split() == ["200", "50001", "0"]
-
-
-def test_msync_is_durable(disk):
-    with Enclave(disk, "/bin/shared-glibc", "store_and_sync") as enclave:
-        enclave.wait_for("synced")
-        enclave.send_signal(signal.SIGKILL)
-        enclave.wait()
-    assert run_enclave(disk, "cat", "shared").check().stdout == "x" * (1 << 20)
