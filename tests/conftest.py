@@ -66,7 +66,7 @@ def host(tmp_path):
 @pytest.fixture
 def real_root():
     if os.geteuid():
-        pytest.skip("only the machine's own root can load an XDP program")
+        pytest.skip("only the machine's own root can load an XDP program, or give a file away")
 
 
 @pytest.fixture

@@ -107,8 +107,7 @@ static const struct host_pci *start_devices(const struct options *options)
 		devices[count++] = metrics_watch_card(opened(net_open(&card, &error), &error));
 	}
 	if (options->net.real_card)
-		devices[count++] = opened(
-			vfio_open_card(options->net.real_card, options->cpus, &error), &error);
+		devices[count++] = opened(vfio_open_card(options->net.real_card, &error), &error);
 	if (*options->net.xdp.interface &&
 	    !xdp_open(&options->net.xdp, options->addresses.items, options->addresses.count,
 		      options->nic.mtu, &error))

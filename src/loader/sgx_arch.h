@@ -53,8 +53,6 @@
 #define SECINFO_TRIM (SGX_TYPE_TRIM << 8)
 
 #define VECTOR_DE 0
-#define VECTOR_DB 1
-#define VECTOR_BP 3
 #define VECTOR_BR 5
 #define VECTOR_UD 6
 #define VECTOR_SS 12

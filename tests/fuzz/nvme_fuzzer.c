@@ -48,12 +48,12 @@ static void submit(uint8_t number)
 		spdk_queue_submit(rig.controller.queues[0], &rig.disk, &run.commands[number]);
 }
 
-/* With zeros for input, this completes the latest command. */
-static void complete(uint8_t back)
+/* With zeros for input, this completes the oldest outstanding command. */
+static void complete(uint8_t ahead)
 {
 	const struct nvme_submission_queue *submissions = &rig.nvme->submissions[1];
 	uint32_t position = run.completed++;
-	uint64_t id = submissions->entries[(position + back) % submissions->size].id;
+	uint64_t id = submissions->entries[(position + ahead) % submissions->size].id;
 
 	completions->entries[position % completions->size].outcome =
 		(id << 32 | (position / completions->size % 2 ? 0 : PHASE)) ^ TAKE(uint64_t);

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0
-"""Sizes, switches and signals as people type them, in the forms that the loader takes too.
+"""Sizes and signals as people type them, in the forms that the loader takes too.
 
 The loader's parsers are in src/loader/settings/values.c. These serve as the `type` of an argparse
 option, and raise Error wherever else they are used.
@@ -19,8 +19,6 @@ MAX_SIZE_LENGTH = 64
 LAST_SIGNAL = 64
 # As glibc, Docker and `kill -l` have it.
 FIRST_REAL_TIME_SIGNAL = 34
-FALSE_WORDS = ("off", "no", "false", "0", "n", "disabled")
-TRUE_WORDS = ("on", "yes", "true", "1", "y", "enabled")
 
 
 class BadValue(Error, argparse.ArgumentTypeError):
@@ -37,13 +35,6 @@ def parse_size(text: str) -> int:
         if (size := int(Fraction(match[1]) * 1024**power)) < 1 << 63:
             return size
     raise BadValue(f"{text!r} is not a size, such as 512M, 2g or 1.5GiB")
-
-
-def parse_boolean(text: str) -> bool:
-    word = text.strip(BLANKS).lower()
-    if word not in FALSE_WORDS + TRUE_WORDS:
-        raise BadValue(f"{text!r} is neither on nor off")
-    return word in TRUE_WORDS
 
 
 def parse_signal(text: str) -> int:

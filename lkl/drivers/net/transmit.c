@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Copies frames out to the card. Exactly a frame's own bytes leave the enclave, and its skb is
+ * Copies frames out to the card. Only a frame's own bytes, and zeros, leave the enclave. Its skb is
  * freed at once, so no socket ever waits for the card to report a completion.
  */
 #include <linux/if_vlan.h>

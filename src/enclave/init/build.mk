@@ -8,8 +8,8 @@ INIT_SRCS := $(sort $(wildcard src/enclave/init/*.c src/enclave/init/*/*.c))
 INIT_OBJS := $(INIT_SRCS:src/enclave/init/%.c=$(INIT_B)/%.o)
 INIT_CFLAGS := $(HOST_CFLAGS) $(WARNINGS) -fPIE -fstack-protector-strong
 
-AGENT_SRCS := $(sort $(wildcard src/enclave/init/door/agent/*.c))
-AGENT_OBJS := $(AGENT_SRCS:src/enclave/init/%.c=$(INIT_B)/%.o)
+DOOR_AGENT_SRCS := $(sort $(wildcard src/enclave/init/door/agent/*.c))
+AGENT_OBJS := $(DOOR_AGENT_SRCS:src/enclave/init/%.c=$(INIT_B)/%.o)
 
 $(INIT_OBJS) $(AGENT_OBJS): $(INIT_B)/%.o: src/enclave/init/%.c $(MUSL_LIBC) src/enclave/init/build.mk
 	@mkdir -p $(@D)

@@ -13,7 +13,7 @@
 /* Call it before anything is opened: a closed standard descriptor becomes /dev/null. */
 void console_find_streams(struct launch_streams *streams);
 
-/* Starts a thread for each stream and one for signals. Call it before other threads start. */
+/* Starts a thread for each stream and one for signals. Earlier threads must block all signals. */
 const struct host_console *console_start(void);
 
 /* HOST_CONSOLE_NOTIFY. Never blocks. */

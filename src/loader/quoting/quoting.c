@@ -3,7 +3,6 @@
 #include "loader/quoting/quoting.h"
 
 #include <errno.h>
-#include <signal.h>
 #include <stdatomic.h>
 #include <stdint.h>
 #include <string.h>
@@ -34,16 +33,6 @@ static void *work(void *request)
 	return NULL;
 }
 
-static int start_work(unsigned long request)
-{
-	sigset_t blocked;
-
-	/* The emulator answers `cpuid` from the handler of this one. */
-	sigfillset(&blocked);
-	sigdelset(&blocked, SIGSEGV);
-	return thread_start(NULL, &blocked, work, (void *)request);
-}
-
 void quoting_init(const char *socket)
 {
 	named_socket = socket;
@@ -67,7 +56,7 @@ long quoting_call(unsigned long request)
 	aesm.socket = named_socket ?: AESM_DEFAULT_SOCKET;
 	memcpy(report, shared.report, sizeof(report));
 	shared.result = 0;
-	error = start_work(request);
+	error = thread_start(NULL, NULL, work, (void *)request);
 	if (error)
 		busy = false;
 	return -error;

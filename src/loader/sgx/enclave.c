@@ -150,11 +150,6 @@ bool enclave_is_emulated(void)
 	return platform.emulated;
 }
 
-bool enclave_has_sgx1_layout(void)
-{
-	return sgx1_layout;
-}
-
 int enclave_run(const struct enclave_host *host)
 {
 	static struct host_boot boot;

@@ -3,8 +3,8 @@
  * Builds the enclave, on SGX or on the emulator, and runs it. It lies at address 0, so a process
  * has one at most, and the loader must be position-independent.
  *
- * Call wake_init(), fork the device process, then enclave_build() and enclave_run(). Nothing here
- * prints. The signals SIGURG, SIGILL, SIGSEGV, SIGBUS, SIGFPE, SIGSYS and SIGTRAP are taken.
+ * Call wake_init(), fork the device process, then enclave_build() and enclave_run(). Only warnings
+ * are printed. The signals SIGURG, SIGILL, SIGSEGV, SIGBUS, SIGFPE, SIGSYS and SIGTRAP are taken.
  */
 #ifndef LOADER_SGX_ENCLAVE_H
 #define LOADER_SGX_ENCLAVE_H
@@ -28,7 +28,6 @@ int enclave_build_signed(enum enclave_mode mode, struct bundle *bundle);
 const char *enclave_fallback_cause(void);
 
 bool enclave_is_emulated(void);
-bool enclave_has_sgx1_layout(void);
 
 /* Returns the exit status once the CPUs have stopped, or -1 and sets enclave_error(). */
 int enclave_run(const struct enclave_host *host);

@@ -171,7 +171,9 @@ def test_disks_of_both_drivers_keep_their_order(images, tmp_path):
     assert drivers == ["uring", "spdk", "uring", "spdk", "uring"]
 
 
-@pytest.mark.skipif(not os.access("/dev/loop-control", os.W_OK), reason="no loop devices")
+@pytest.mark.skipif(
+    not os.access("/dev/loop-control", os.W_OK), reason="no loop devices for this user"
+)
 @pytest.mark.parametrize(("sector_size", "cache"), [(512, "on"), (4096, "off")])
 def test_block_device(images, tmp_path, driver, sector_size, cache):
     image = copy_image(images["plain"], tmp_path / "disk.img")

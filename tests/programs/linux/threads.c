@@ -98,7 +98,7 @@ CASE(robust_mutex_reports_dead_owner)
 static sem_t turn[THREADS];
 static __thread long own = 7;
 
-/* Each thread has its own TLS, errno and rounding mode across every switch. */
+/* Each thread has its own TLS and rounding mode across every switch. */
 static void *pass_token(void *argument)
 {
 	long index = (long)argument;

@@ -5,7 +5,7 @@ import re
 
 import pytest
 from rkt_io.host import Error
-from rkt_io.values import format_size, parse_boolean, parse_size
+from rkt_io.values import format_size, parse_size
 from support.process import run
 from support.runtime import BUILD, LOADER, REPOSITORY
 
@@ -33,13 +33,6 @@ def test_sizes_are_read_as_the_loader_reads_them():
         with pytest.raises(Error, match="not a size"):
             parse_size(text)
     assert list(map(format_size, (0, 1023, 1536, 2 << 30))) == ["0 B", "1023 B", "1.5 KiB", "2 GiB"]
-
-
-def test_booleans():
-    assert all(map(parse_boolean, ("ON", "True", " yes ", "1", "y", "enabled")))
-    assert not any(map(parse_boolean, ("off", "FALSE", "No", "0", "n", "disabled")))
-    with pytest.raises(Error):
-        parse_boolean("nope")
 
 
 @pytest.mark.parametrize(

@@ -6,8 +6,8 @@
         parser.add_argument(...)
 
 `run` takes the parsed arguments, and returns an exit status, or None for 0. It fails by raising
-host.Error. All modules are imported for every command, so none may need more than the standard
-library in order to be imported.
+host.Error. All modules are imported for `--help` and the manuals, so none may need more than the
+standard library in order to be imported.
 """
 
 import argparse

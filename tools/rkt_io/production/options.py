@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0
-"""The options of the commands that judge a quote: provision, verify, keys serve and exec."""
+"""The options of the commands that judge a quote: provision, verify, keys serve, and a door's."""
 
 import argparse
 import ipaddress

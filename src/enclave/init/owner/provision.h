@@ -7,7 +7,8 @@
 
 /*
  * Waits for `rkt-io provision`. Then sets the date, and adds the keys and variables to the
- * description. Does nothing without an owner, or with a key service.
+ * description. It does not wait without an owner, or with a key service. A debug enclave takes what
+ * `rkt-io run` has passed.
  */
 void provision_await(struct description *description);
 

@@ -244,9 +244,8 @@ struct device *vfio_open_drive(const char *name, unsigned int cpus, struct devic
 	return open_real(name, false, HOST_PCI_NVME_DMA_SIZE(cpus), error);
 }
 
-struct device *vfio_open_card(const char *name, unsigned int cpus, struct device_error *error)
+struct device *vfio_open_card(const char *name, struct device_error *error)
 {
-	(void)cpus;
 	return open_real(name, true, HOST_PCI_NET_DMA_SIZE, error);
 }
 

@@ -16,7 +16,7 @@ const char *vfio_address(const char *name);
  * them all at once. The name is kept, not copied. They return NULL on failure.
  */
 struct device *vfio_open_drive(const char *name, unsigned int cpus, struct device_error *error);
-struct device *vfio_open_card(const char *name, unsigned int cpus, struct device_error *error);
+struct device *vfio_open_card(const char *name, struct device_error *error);
 
 /* After devices_stop(): waits until the host has the devices again. Harmless at any time. */
 void vfio_give_back(void);

@@ -20,7 +20,7 @@ static const struct retired_variable retired[] = {
 
 	{ "REMOTE_CMD_*", "there is no remote control; " ATTESTATION, PROTECTS_NOTHING },
 	{ "KEY", "a debug enclave needs no key, and `rkt-io sign` makes others", PROTECTS_NOTHING },
-	{ "ENABLE_SGXIO", "all disks and cards are driven by SPDK and DPDK", PROTECTS_NOTHING },
+	{ "ENABLE_SGXIO", "each disk's source and --net choose the driver", PROTECTS_NOTHING },
 	{ "@(TAP|GSO|CHKSUM)_OFFLOAD", "a card's offloads are always used", PROTECTS_NOTHING },
 	{ "@(SPDK_ZEROCOPY|XTS_PROXY)", "use --sysctl dev.rkt_io.one_copy_disk=0", PROTECTS_NOTHING },
 	{ "DPDK_ZEROCOPY", "use --sysctl dev.rkt_io.one_copy_tcp=0", PROTECTS_NOTHING },

@@ -6,8 +6,6 @@
 /* For the assembly files. */
 #define THREAD_MAGIC 0x7367782d656d756c
 #define THREAD_HOST_FS 8
-#define THREAD_HOST_GS 16
-#define THREAD_INSIDE 24
 
 #define GPRS_RSP 32
 #define GPRS_RFLAGS 128
@@ -47,8 +45,6 @@ struct thread {
 };
 
 _Static_assert(offsetof(struct thread, host_fs) == THREAD_HOST_FS, "for the assembly files");
-_Static_assert(offsetof(struct thread, host_gs) == THREAD_HOST_GS, "for the assembly files");
-_Static_assert(offsetof(struct thread, inside) == THREAD_INSIDE, "for the assembly files");
 _Static_assert(offsetof(struct sgx_gprs, rsp) == GPRS_RSP, "for the assembly files");
 _Static_assert(offsetof(struct sgx_gprs, rflags) == GPRS_RFLAGS, "for the assembly files");
 _Static_assert(offsetof(struct sgx_gprs, rip) == GPRS_RIP, "for the assembly files");

@@ -1,2 +1,2 @@
 # SPDX-License-Identifier: GPL-2.0
-"""The three ways to protect an image from its host: encryption, integrity tags and hash trees."""
+"""The ways to protect an image from its host: fresh disks, XTS, integrity tags and hash trees."""

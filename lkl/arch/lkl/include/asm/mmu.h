@@ -6,7 +6,7 @@
 #include <linux/types.h>
 
 typedef struct {
-	/* Its family (mm/turns/family.h), its place there, and whether its pages are in place. */
+	/* Its family (mm/turns/internal.h), its place there, and whether its pages are in place. */
 	struct lkl_owner *owner;
 	unsigned int seat;
 	bool has_turn;

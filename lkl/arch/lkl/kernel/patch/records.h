@@ -34,7 +34,7 @@ struct patch {
 	struct rcu_head rcu;
 };
 
-/* It lasts as long as the mapping that it came from, as do its patches and trampolines. */
+/* It lasts as long as its view (mm/files/files.h), as do its patches and trampolines. */
 struct patched_code {
 	/* Held, within mmap_lock, to change what follows and to write a patch. */
 	struct mutex lock;

@@ -2,7 +2,7 @@
 /*
  * Choosing addresses. Each kind of mapping has an area of its own, which starts at a random place.
  * There it takes the first gap that fits, and so most often gets pages that the last one of its
- *kind has left. In units of a 64th of the enclave, from the bottom:
+ * kind has left. In units of a 64th of the enclave, from the bottom:
  *
  *	1	left to hints
  *	2	heaps			each at a slot

@@ -15,7 +15,7 @@ void outward_write(const struct connection *unless_for);
 /* Gives the socket what it has room for. */
 void outward_flush(struct connection *connection);
 
-/* The socket has failed. The enclave is reset once it has got what had arrived. */
+/* The socket has failed. The enclave is reset once it has got what its window still takes. */
 void outward_fail(struct connection *connection, int error);
 
 /* The card's next turn carries an ACK, with or without data. */
