@@ -42,6 +42,7 @@ def python(guest, tmp_path):
             package = REPOSITORY / name
             for path in package.rglob("*.py"):
                 archive.write(path, path.relative_to(package.parent))
+        archive.write(REPOSITORY / "benchmarks/fairness.py", "fairness.py")
     variables = ("PYTHONPATH=" + guest.put("/code.zip", tmp_path / "code.zip"), "DM_DISABLE_UDEV=1")
     return lambda script: guest.run("env", *variables, "python3", "-c", PRELUDE + script)
 
