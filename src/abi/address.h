@@ -50,6 +50,12 @@ static inline bool address_is_in(const struct launch_address *address,
 	       (!rest || !((address->bytes[whole] ^ network->bytes[whole]) >> (8 - rest)));
 }
 
+/* In 127.0.0.0/8. */
+static inline bool address_is_loopback4(const struct launch_address *address)
+{
+	return address->version == 4 && address->bytes[0] == IN_LOOPBACKNET;
+}
+
 union socket_address {
 	struct sockaddr any;
 	struct sockaddr_in four;

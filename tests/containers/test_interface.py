@@ -77,6 +77,12 @@ def test_routes_mtu_and_resolver_are_the_pods(node, image):
     ]
 
 
+def test_route_into_the_loopback_is_left_out(node, image):
+    node.bridge().pod.ip("route", "add", "127.0.0.53/32", "via", NODE_IP)
+    result = run_enclave(image, "ip", "-4", "route", options=TAKE, namespace=node.pod).check()
+    assert f"default via {NODE_IP}" in result.stdout and "127.0.0.53" not in result.stdout
+
+
 def test_metrics_stay_with_the_pod(node, image):
     node.bridge()
     for ip, where in ((POD_IP, POD_IP), (POD_IP6, f"[{POD_IP6}]")):

@@ -4,9 +4,9 @@
 
 #include <ctype.h>
 #include <errno.h>
-#include <netinet/in.h>
 #include <unistd.h>
 
+#include "abi/address.h"
 #include "abi/signals.h"
 
 /* The checks that the table names. Each gets a value of the right size, or text that ends. */
@@ -110,8 +110,7 @@ static bool is_card_address(const void *value)
 {
 	const struct launch_address *address = value;
 
-	return is_address(address) &&
-	       !(address->version == 4 && address->bytes[0] == IN_LOOPBACKNET);
+	return is_address(address) && !address_is_loopback4(address);
 }
 
 static bool is_route(const void *value)

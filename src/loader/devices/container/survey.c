@@ -38,7 +38,6 @@ static bool is_ip(int family)
 static int take_route(const struct nlmsghdr *answer, void *unused)
 {
 	static const struct launch_address link_local = { 6, 10, { 0xfe, 0x80 } };
-	static const struct launch_address loopback = { 4, 8, { 127 } };
 	const struct rtmsg *body = mnl_nlmsg_get_payload(answer);
 	const struct nlattr *gateway = rtnetlink_find(answer, sizeof(*body), RTA_GATEWAY);
 	const struct nlattr *metric = rtnetlink_find(answer, sizeof(*body), RTA_PRIORITY);
@@ -62,7 +61,7 @@ static int take_route(const struct nlmsghdr *answer, void *unused)
 	found.route.metric = metric ? mnl_attr_get_u32(metric) : 0;
 	found.interface = mnl_attr_get_u32(interface);
 	if (!address_is_in(&found.route.destination, &link_local) &&
-	    !address_is_in(&found.route.destination, &loopback))
+	    !address_is_loopback4(&found.route.destination))
 		list_append(&all_routes, &found, sizeof(found));
 	return MNL_CB_OK;
 }

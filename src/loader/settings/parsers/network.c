@@ -5,6 +5,7 @@
 #include <netinet/in.h>
 #include <string.h>
 
+#include "abi/address.h"
 #include "host/values.h"
 #include "loader/settings/options.h"
 #include "loader/settings/parsers/parsers.h"
@@ -63,7 +64,7 @@ const char *parse_card_address(const struct assignment *assignment)
 
 	if (!parse_address_and_prefix(assignment->text, address))
 		return "expected an address with its prefix length, such as 10.0.1.2/24 or fd00::2/64";
-	if (address->version == 4 && address->bytes[0] == IN_LOOPBACKNET)
+	if (address_is_loopback4(address))
 		return "127.0.0.0/8 is the enclave's own loopback";
 	return NULL;
 }

@@ -88,7 +88,7 @@ GUARDS = {
         ("!rule || ", "rule && ", PRODUCTION),
     ],
     "src/enclave/init/description.c": [
-        ("address->bytes[0] == IN_LOOPBACKNET", "0", DESCRIPTION),
+        ("address_is_loopback4(address)", "0", DESCRIPTION),
         ("!texts_hold(&description->host_variables, *each)", "0", DESCRIPTION),
         ("iscntrl(*c)", "0", DESCRIPTION),
     ],
