@@ -60,6 +60,18 @@ static struct device *opened(struct device *device, const struct device_error *e
 	return device;
 }
 
+static void create_missing_disks(const struct options *options)
+{
+	struct device_error error;
+
+	for (unsigned int i = 0; i < options->disk_count; i++) {
+		const struct disk_options *disk = &options->disks[i];
+
+		if (disk->create_size)
+			require(blank_create(disk->source, disk->create_size, &error), &error);
+	}
+}
+
 static const struct host_pci *start_devices(const struct options *options)
 {
 	const uint8_t *mac = options->has_mac ? options->mac : NULL;
@@ -77,9 +89,6 @@ static const struct host_pci *start_devices(const struct options *options)
 			.cpus = options->cpus,
 		};
 
-		if (options->disks[i].create_size)
-			require(blank_create(disk.path, options->disks[i].create_size, &error),
-				&error);
 		if (options->io != IO_DIRECT)
 			require(io_calls_open_disk(&disk, &error), &error);
 		else if (vfio_address(disk.path))
@@ -238,6 +247,7 @@ int main(int argc, char **argv)
 	status = wake_init(options.cpus);
 	if (status)
 		report_fail("cannot set up %u virtual CPUs: %s", options.cpus, strerror(-status));
+	create_missing_disks(&options);
 	/*
 	 * The device process must never hold a key. And with zero-copy, the interface may stop
 	 * receiving until the enclave runs, so a passphrase could not arrive by then.

@@ -10,6 +10,7 @@
 #include <unistd.h>
 
 #include "host/report.h"
+#include "loader/settings/files/inputs.h"
 
 static int stats_fd;
 static bool replaces_contents;
@@ -21,17 +22,15 @@ static void remove_if_unused(void)
 		unlink(created_and_empty);
 }
 
-static bool same_file(const struct stat *a, const struct stat *b)
+static bool is_disk(const struct options *options, const struct stat *file)
 {
-	return a->st_dev == b->st_dev && a->st_ino == b->st_ino;
-}
+	struct stat disk;
 
-static void refuse_to_overwrite(const char *stats, const struct stat *file, const char *input)
-{
-	struct stat other;
-
-	if (input && !stat(input, &other) && same_file(file, &other))
-		report_fail("--stats %s: that would overwrite %s; name another file", stats, input);
+	for (unsigned int i = 0; i < options->disk_count; i++) {
+		if (!stat(options->disks[i].source, &disk) && same_file(file, &disk))
+			return true;
+	}
+	return false;
 }
 
 /* Such as /dev/stdout, where the counters follow the program's output. */
@@ -50,15 +49,10 @@ static int open_existing(const struct options *options, const struct stat *file)
 {
 	int standard = standard_output_at(file);
 
-	for (unsigned int i = 0; i < options->disk_count; i++) {
-		refuse_to_overwrite(options->stats, file, options->disks[i].source);
-		refuse_to_overwrite(options->stats, file, options->disks[i].key_file);
-		refuse_to_overwrite(options->stats, file, options->disks[i].root_hash_file);
-	}
-	for (size_t i = 0; i < options->variable_files.count; i++)
-		refuse_to_overwrite(options->stats, file, options->variable_files.items[i]);
-	refuse_to_overwrite(options->stats, file, options->wireguard);
-	refuse_to_overwrite(options->stats, file, options->signed_path);
+	if (is_disk(options, file) || input_was_opened(file))
+		report_fail(
+			"--stats %s: that would overwrite an input of this run; name another file",
+			options->stats);
 	if (standard >= 0)
 		return dup(standard);
 	replaces_contents = S_ISREG(file->st_mode);

@@ -5,7 +5,8 @@
 
 #include "loader/settings/options.h"
 
-/* Finds a bad path before the run. A run that fails leaves the file as it was. */
+/* Finds a bad path early. Call it once the inputs are read. A failed run leaves the file as it was.
+ */
 void stats_open(const struct options *options);
 
 void stats_write(const struct options *options, const struct launch_result *result,

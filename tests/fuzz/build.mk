@@ -28,7 +28,7 @@ $(FUZZ)/frames_fuzzer: $(addprefix $(FUZZ)/parts/,lkl/drivers/net/verdict.o \
 $(FUZZ)/instructions_fuzzer: $(DECODER)/decoder.o
 $(FUZZ)/instructions_fuzzer: TEST_CFLAGS += $(DECODER_CFLAGS)
 $(FUZZ)/loader_fuzzer: $(patsubst %,$(FUZZ)/parts/src/loader/%.o,bundle/bundle \
-	$(addprefix settings/,flags table files/text_file files/wireguard_file \
+	$(addprefix settings/,flags table files/inputs files/text_file files/wireguard_file \
 		$(addprefix parsers/,disks general key_service network program publish strace_filter)) \
 	quoting/protobuf) $(FUZZ)/parts/src/host/values.o \
 	$(B)/src/signer/loader.a $(B)/src/loader/version.o

@@ -12,6 +12,7 @@
 #include "loader/bundle/bundle.h"
 #include "loader/settings/configuration.h"
 #include "loader/settings/disks.h"
+#include "loader/settings/files/inputs.h"
 #include "loader/settings/flags.h"
 
 #define CONFIGURATION "the configuration"
@@ -34,7 +35,8 @@ static void refuse_owners_flags(const struct options *options)
 
 static struct bundle *read_bundle(const char *path)
 {
-	FILE *file = fopen(path, "re");
+	int fd = input_open(path);
+	FILE *file = fd < 0 ? NULL : fdopen(fd, "r");
 	static struct bundle bundle;
 	const char *problem;
 

@@ -6,6 +6,7 @@ import random
 import signal
 
 import pytest
+from lab.wireguard import generate_keys, tunnel_settings
 from rkt_io.host import run_tool
 from support import TAP_OPTIONS
 from support.image import MIB, check_image, create_image, read_file
@@ -88,10 +89,21 @@ def test_stats_never_replace_an_image(small):
     assert_refused(small, "--stats", "overwrite", options=["--stats", small])
 
 
-def test_stats_never_replace_a_file_of_settings(small, tmp_path):
-    (file := tmp_path / "variables").write_text("A=b\n")
-    assert_refused(small, "--stats", "overwrite", options=["--env-file", file, "--stats", file])
-    assert file.read_text() == "A=b\n"
+@pytest.mark.parametrize("flag", ["--env-file", "--key-file", "--verity", "--wireguard"])
+def test_stats_never_replace_a_file_of_settings(small, tmp_path, flag):
+    tunnel = tunnel_settings(
+        generate_keys(), generate_keys(), "10.9.0.1/32", 51820, interface="Address = 10.9.0.2/24"
+    )
+    text = {"--verity": "ab" * 32, "--wireguard": tunnel}.get(flag, "A=b\n")
+    (file := tmp_path / "settings").write_text(text)
+    options = ["--net", "user", flag, file, "--stats", file]
+    assert_refused(small, "--stats", "overwrite", options=options)
+    assert file.read_text() == text
+
+
+def test_stats_never_replace_a_file_that_was_found_beside_the_image(small):
+    (file := small.with_name(f"{small.name}.hashoffset")).write_text("4096")
+    assert_refused(small, "--stats", "overwrite", options=["--verity", "ab" * 32, "--stats", file])
 
 
 def test_failed_run_leaves_no_stats(small, tmp_path):

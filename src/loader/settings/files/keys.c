@@ -12,6 +12,7 @@
 
 #include "host/report.h"
 #include "loader/devices/vfio/vfio.h"
+#include "loader/settings/files/inputs.h"
 
 /* As for cryptsetup. */
 #define MAX_KEY_SIZE (8 << 20)
@@ -36,7 +37,7 @@ static bool looks_encrypted(const char *path)
 
 static void read_key_file(const char *path, struct buffer *key)
 {
-	int fd = strcmp(path, "-") ? open(path, O_RDONLY | O_CLOEXEC) : dup(STDIN_FILENO);
+	int fd = strcmp(path, "-") ? input_open(path) : dup(STDIN_FILENO);
 
 	if (fd < 0 || buffer_add_file(key, fd, MAX_KEY_SIZE)) {
 		if (errno == EFBIG)
@@ -88,19 +89,13 @@ static void ask(const char *image, struct buffer *key)
 		report_fail("no passphrase was given for %s", image);
 }
 
-static bool is_yet_to_be_made(const struct disk_options *disk)
-{
-	return disk->create_size && access(disk->source, F_OK);
-}
-
 bool key_obtain(const struct disk_options *disk, struct buffer *key)
 {
 	if (disk->key_file)
 		read_key_file(disk->key_file, key);
 	else if (disk->passphrase.bytes)
 		buffer_add(key, disk->passphrase.bytes, disk->passphrase.size);
-	else if (disk->locked || vfio_address(disk->source) || is_yet_to_be_made(disk) ||
-		 !looks_encrypted(disk->source))
+	else if (disk->locked || vfio_address(disk->source) || !looks_encrypted(disk->source))
 		return false;
 	else if (!tcgetattr(STDIN_FILENO, &settings))
 		ask(disk->source, key);

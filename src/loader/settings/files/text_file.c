@@ -3,12 +3,12 @@
 #include "loader/settings/files/text_file.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <stdbool.h>
 #include <string.h>
 #include <unistd.h>
 
 #include "host/report.h"
+#include "loader/settings/files/inputs.h"
 
 #define MAX_FILE_SIZE (1 << 20)
 #define UTF8_MARK "\xef\xbb\xbf"
@@ -20,7 +20,7 @@ static bool starts_with(const char *text, const char *start)
 
 void text_file_read(struct buffer *text, const char *option, const char *path)
 {
-	int fd = open(path, O_RDONLY | O_CLOEXEC);
+	int fd = input_open(path);
 
 	if (fd < 0 || buffer_add_file(text, fd, MAX_FILE_SIZE)) {
 		if (errno == EFBIG)

@@ -3,6 +3,7 @@
 #include "check.h"
 #include "host/buffer.c"
 #include "host/report.c"
+#include "loader/settings/files/inputs.c"
 #include "loader/settings/files/text_file.c"
 #include "host/values.c"
 #include "loader/settings/files/wireguard_file.c"
