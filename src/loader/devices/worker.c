@@ -202,20 +202,26 @@ static void adapt_spin(struct worker *worker, uint64_t idle_ns)
 	worker->spin_ns = MIN(MAX(spin_ns, MIN_SPIN_NS), MAX_SPIN_NS);
 }
 
-static void *__attribute__((noreturn)) run_worker(void *index)
+static void start_devices(const struct worker *worker)
 {
-	struct worker worker = { .index = (uintptr_t)index, .spin_ns = MIN_SPIN_NS };
 	unsigned int function, count = 0;
 
-	for_each_function(function, &worker)
+	for_each_function(function, worker)
 		count++;
-	for_each_function(function, &worker) {
+	for_each_function(function, worker) {
 		struct device *device = bus.devices[function];
 
 		device->has_own_worker = count == 1;
 		if (device->ops->start)
 			device->ops->start(device);
 	}
+}
+
+static void *__attribute__((noreturn)) run_worker(void *index)
+{
+	struct worker worker = { .index = (uintptr_t)index, .spin_ns = MIN_SPIN_NS };
+
+	start_devices(&worker);
 	for (;;) {
 		uint64_t idle_since;
 

@@ -28,21 +28,34 @@ void image_execute(struct image *unused, struct image_request *request)
 	own_flushes += pthread_equal(pthread_self(), own_thread);
 }
 
-#define UNEXPECTED(declaration)                 \
-	declaration                             \
-	{                                       \
-		FAIL("%s is called", __func__); \
-	}
-#pragma GCC diagnostic ignored "-Wunused-parameter"
-UNEXPECTED(bool image_advance(struct image_request *request, size_t size))
-UNEXPECTED(bool changes_begin(struct changes *changes))
-UNEXPECTED(void changes_end(struct changes *changes, const struct image_range *ranges,
-			    unsigned int count))
-UNEXPECTED(void device_dma_gather(const void *memory, size_t size))
-UNEXPECTED(void device_fail(const char *format, ...))
+bool image_advance(struct image_request *request, size_t size)
+{
+	FAIL("%p has moved %zu bytes through the ring", request, size);
+}
+
+bool changes_begin(struct changes *changes)
+{
+	FAIL("%p tracks changes", changes);
+}
+
+void changes_end(struct changes *changes, const struct image_range *ranges, unsigned int count)
+{
+	FAIL("%p tracks %u changes at %p", changes, count, ranges);
+}
+
+void device_dma_gather(const void *memory, size_t size)
+{
+	FAIL("%zu bytes at %p are for direct I/O", size, memory);
+}
+
+void device_fail(const char *format, ...)
+{
+	FAIL("%s", format);
+}
 
 void device_wake_self(struct device *unused)
 {
+	(void)unused;
 }
 
 /* Submits a write, a flush or a discard for each letter, and then waits for them all. */
