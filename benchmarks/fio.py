@@ -53,10 +53,9 @@ class Job:
     def loader_options(self) -> list[Argument]:
         return ["--host-cache", "on" if self.host_cache else "off"]
 
-    def command(self, file: Argument, *, direct: bool = True) -> list[str]:
-        """An enclave's is always direct, so that each I/O passes through its driver."""
+    def options(self, file: Argument, *, direct: bool) -> list[str]:
         return [
-            *("fio", "--name=job", "--thread", "--output-format=json", "--invalidate=0"),
+            *("--name=job", "--thread", "--output-format=json", "--invalidate=0"),
             # fio takes a colon for the start of another file's name.
             "--filename=" + str(file).replace(":", r"\:"),
             *(f"--size={FILE_SIZE}", f"--rw={self.pattern}", f"--bs={self.block_kib}k"),
@@ -66,8 +65,12 @@ class Job:
             *([f"--{self.sync}=1"] if self.sync else []),
         ]
 
+    def command(self, file: Argument) -> list[str]:
+        """An enclave's is always direct, so that each I/O passes through its driver."""
+        return ["fio", *self.options(file, direct=True)]
+
     def natively(self, file: Path) -> Values:
-        _, *options = self.command(file, direct=not self.host_cache)
+        options = self.options(file, direct=not self.host_cache)
         return measure(lambda *words: Process(words), [*FIO_WITH_HUGE_PAGES, *options, *TIMED])
 
 
