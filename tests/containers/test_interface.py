@@ -10,7 +10,7 @@ import pytest
 from support.launching import assert_one_line, command, wait_until
 from support.metrics import get, scrape
 from support.pods import FAR_IP, NODE_IP, NODE_IP6, POD_IP, POD_IP6
-from support.process import Process, family, run
+from support.process import Process, family, run, stopped, wait_for_death
 from support.runtime import Enclave, run_enclave
 
 TAKE = ("--net", "container")
@@ -103,8 +103,11 @@ def test_a_killed_run_does_not_keep_it(node, image, victims):
         second = run_enclave(image, "true", options=TAKE, namespace=node.pod)
         assert_one_line(second, "another run has taken eth0")
         assert "end" in ask(node, POD_IP)
-        for pid in reversed(family(enclave.pid) if victims == "all" else [enclave.pid]):
-            os.kill(pid, signal.SIGKILL)
+        # A loader that saw a child die would give the interface back in good order.
+        with stopped(enclave.pid):
+            for pid in reversed(family(enclave.pid) if victims == "all" else [enclave.pid]):
+                os.kill(pid, signal.SIGKILL)
+                wait_for_death(pid)
     if victims == "all":
         assert settings(node.pod) != before
         ping = ("ping", "-c1", NODE_IP)

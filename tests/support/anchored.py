@@ -4,7 +4,6 @@
 import contextlib
 import itertools
 import os
-import select
 import signal
 from types import SimpleNamespace
 
@@ -16,7 +15,7 @@ from support.attesting import EMULATED, rkt_io, sign, signed_command
 from support.image import copy_image
 from support.key_service import Server, key_service
 from support.mock_quoting import quoting_service
-from support.process import Process, family
+from support.process import Process, family, wait_for_death
 
 NUMBERS = itertools.count()
 
@@ -38,8 +37,7 @@ class Run(Process):
         processes = family(self.pid)
         self.signal_all(signal.SIGKILL)
         for pid in processes:
-            with contextlib.suppress(ProcessLookupError), open(os.pidfd_open(pid)) as gone:
-                select.select([gone], [], [])
+            wait_for_death(pid)
 
     def reason(self):
         """The fixed word with which it failed."""

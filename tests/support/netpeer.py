@@ -2,12 +2,9 @@
 """The host's end of tests/programs/network/netpeer.c, and of the wire to it."""
 
 import contextlib
-import os
 import random
-import signal
 import socket
 import struct
-import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -116,15 +113,3 @@ def captured(wire):
             flags, kind, _, size, _, _ = VIRTIO_HEADER.unpack_from(packet)
             frames.append((flags, kind, size, packet[VIRTIO_HEADER.size :]))
     return frames
-
-
-@contextlib.contextmanager
-def stopped(pid):
-    os.kill(pid, signal.SIGSTOP)
-    try:
-        for thread in Path(f"/proc/{pid}/task").glob("*/stat"):
-            while thread.read_text().rpartition(")")[2].split()[0] != "T":
-                time.sleep(0.001)
-        yield
-    finally:
-        os.kill(pid, signal.SIGCONT)

@@ -3,12 +3,13 @@
 
 import contextlib
 import os
+import select
 import selectors
 import shlex
 import signal
 import subprocess
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Self
@@ -130,6 +131,24 @@ def family(pid: int) -> list[int]:
         with contextlib.suppress(FileNotFoundError, ProcessLookupError):
             children += thread.read_text().split()
     return [pid, *(member for child in children for member in family(int(child)))]
+
+
+def wait_for_death(pid: int) -> None:
+    """Of any process, not only a child. Its files are closed by then."""
+    with contextlib.suppress(ProcessLookupError), open(os.pidfd_open(pid)) as gone:
+        select.select([gone], [], [])
+
+
+@contextlib.contextmanager
+def stopped(pid: int) -> Iterator[None]:
+    os.kill(pid, signal.SIGSTOP)
+    try:
+        for thread in Path(f"/proc/{pid}/task").glob("*/stat"):
+            while thread.read_text().rpartition(")")[2].split()[0] != "T":
+                time.sleep(0.001)
+        yield
+    finally:
+        os.kill(pid, signal.SIGCONT)
 
 
 def run(*command: Argument, timeout: float = 60, cwd: Path | None = None) -> Result:

@@ -22,8 +22,8 @@ from support.netpeer import (
     open_wire,
     read_all,
     running_peer,
-    stopped,
 )
+from support.process import stopped
 from support.runtime import run_enclave
 
 BOTH_IPS = pytest.mark.parametrize("ip", [ENCLAVE_IP, ENCLAVE_IP6], ids=["ipv4", "ipv6"])

@@ -20,8 +20,8 @@ from support.netpeer import (
     VIRTIO_HEADER,
     open_wire,
     running_peer,
-    stopped,
 )
+from support.process import stopped
 
 TEXT = bytes(range(100))
 

@@ -26,8 +26,8 @@ from support.image import MIB, create_image
 from support.launching import assert_one_line, command, wait_until
 from support.luks import encrypt_image
 from support.netns import Namespace
-from support.netpeer import PORT, TIMEOUT, Peer, stopped
-from support.process import Process, run
+from support.netpeer import PORT, TIMEOUT, Peer
+from support.process import Process, run, stopped
 from support.runtime import Enclave, run_enclave
 
 BOTH_IPS = pytest.mark.parametrize("ip", [ENCLAVE_IP, ENCLAVE_IP6], ids=["ipv4", "ipv6"])

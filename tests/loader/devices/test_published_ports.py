@@ -12,9 +12,9 @@ import pytest
 from support import HOST_IP, HOST_IP6
 from support.image import MIB, copy_image
 from support.launching import assert_one_line, assert_refused
-from support.netpeer import PORT, Peer, read_all, stopped
+from support.netpeer import PORT, Peer, read_all
 from support.ordinary_user import DROP_PRIVILEGES, open_folder
-from support.process import Process
+from support.process import Process, stopped
 from support.runtime import BUILD, SGX_MODE, Enclave
 
 LOOPBACK, LOOPBACK6 = "127.0.0.1", "::1"
